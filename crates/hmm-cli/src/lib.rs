@@ -1,0 +1,1 @@
+//! The hmm command: how many hidden states are in this data, and what are they?.

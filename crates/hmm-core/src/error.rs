@@ -1,0 +1,72 @@
+/// Why data, a model or parameters were refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two things that must have the same size do not.
+    #[error("{what}: expected {expected}, found {found}")]
+    Size {
+        /// What was counted.
+        what: &'static str,
+        /// The size that fits.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// A number lies outside its allowed range.
+    #[error("{what} must be {allowed}, but is {value}")]
+    Range {
+        /// Which number.
+        what: &'static str,
+        /// The allowed range, in words.
+        allowed: &'static str,
+        /// The number given.
+        value: f64,
+    },
+    /// A cell holds a value that its channel's family cannot produce.
+    #[error("{value} is not a {family} value (channel {}, sequence {}, step {})", channel + 1, sequence + 1, step + 1)]
+    Value {
+        /// The family's name.
+        family: &'static str,
+        /// The channel, from 0.
+        channel: usize,
+        /// The sequence, from 0.
+        sequence: usize,
+        /// The step within the sequence, from 0.
+        step: usize,
+        /// The cell's value.
+        value: f64,
+    },
+    /// The data have probability zero under the parameters.
+    #[error("the data are impossible under this model (sequence {}, step {})", sequence + 1, step + 1)]
+    Impossible {
+        /// The first impossible sequence, from 0.
+        sequence: usize,
+        /// The step, from 0, at which no state is left.
+        step: usize,
+    },
+    /// A default prior needs values that differ, and the channel has none.
+    #[error("its values are all missing or all the same, so they give no scale")]
+    NoSpread,
+    /// The transition matrix has more than one stationary distribution.
+    #[error("the transition matrix has no single stationary distribution")]
+    Reducible,
+}
+
+impl Error {
+    pub(crate) fn check_size(
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    ) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Size { what, expected, found }) }
+    }
+
+    /// Passes a finite, positive number through and refuses any other.
+    pub fn check_positive(what: &'static str, value: f64) -> Result<f64, Self> {
+        if value > 0.0 && value.is_finite() {
+            Ok(value)
+        } else {
+            Err(Self::Range { what, allowed: "positive and finite", value })
+        }
+    }
+}

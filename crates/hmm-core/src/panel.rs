@@ -1,0 +1,217 @@
+//! Observed sequences, as the user has them.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// One measured variable at every step of every sequence. NaN marks a missing cell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Channel {
+    values: Vec<f64>,
+    trials: Vec<f64>,
+}
+
+/// A run of one channel's cells.
+#[derive(Clone, Copy, Debug)]
+pub struct Cells<'a> {
+    /// The values; NaN where missing.
+    pub values: &'a [f64],
+    /// The number of trials behind each value, or empty if the channel has none.
+    pub trials: &'a [f64],
+}
+
+impl Cells<'_> {
+    /// The trials of one cell: 1 if the channel has none.
+    pub fn trials_at(&self, index: usize) -> f64 {
+        self.trials.get(index).copied().unwrap_or(1.0)
+    }
+}
+
+impl Channel {
+    /// A channel from the values of all sequences, end to end. Categories are coded 0, 1, 2, ...
+    pub fn new(values: Vec<f64>) -> Self {
+        Self { values, trials: Vec::new() }
+    }
+
+    /// A channel of successes, each out of its own number of trials.
+    pub fn with_trials(values: Vec<f64>, trials: Vec<f64>) -> Result<Self, Error> {
+        Error::check_size("trials, one a value", values.len(), trials.len())?;
+        Ok(Self { values, trials })
+    }
+
+    /// The values of all sequences, end to end.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The cells of a range of steps.
+    pub fn cells(&self, steps: Range<usize>) -> Cells<'_> {
+        Cells { values: &self.values[steps.clone()], trials: self.trials.get(steps).unwrap_or(&[]) }
+    }
+
+    /// All cells.
+    pub fn all(&self) -> Cells<'_> {
+        self.cells(0..self.values.len())
+    }
+
+    /// The cells at `steps`, in that order; `None` gives a missing cell.
+    pub(crate) fn gather(&self, steps: impl Iterator<Item = Option<usize>> + Clone) -> Self {
+        let pick = |from: &[f64]| {
+            steps.clone().map(|step| step.map_or(f64::NAN, |step| from[step])).collect()
+        };
+        let trials = if self.trials.is_empty() { Vec::new() } else { pick(&self.trials) };
+        Self { values: pick(&self.values), trials }
+    }
+}
+
+/// Sequences of any lengths, with one or more channels and a frequency weight each.
+///
+/// Steps are numbered through the whole panel: sequence `s` covers [`Panel::span`]`(s)`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Panel {
+    ends: Vec<usize>,
+    weights: Vec<u64>,
+    channels: Vec<Channel>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    ends: Vec<usize>,
+    weights: Vec<u64>,
+    channels: Vec<Channel>,
+}
+
+impl TryFrom<Unchecked> for Panel {
+    type Error = Error;
+
+    fn try_from(Unchecked { ends, weights, channels }: Unchecked) -> Result<Self, Error> {
+        if channels.is_empty() {
+            return Err(Error::Range {
+                what: "the number of channels",
+                allowed: "at least 1",
+                value: 0.0,
+            });
+        }
+        if ends.first() == Some(&0) || !ends.is_sorted_by(|a, b| a < b) {
+            return Err(Error::Range {
+                what: "a sequence's length",
+                allowed: "at least 1",
+                value: 0.0,
+            });
+        }
+        let steps = ends.last().copied().unwrap_or(0);
+        for channel in &channels {
+            Error::check_size("values in a channel", steps, channel.values.len())?;
+            if !channel.trials.is_empty() {
+                Error::check_size("trials in a channel", steps, channel.trials.len())?;
+            }
+        }
+        Error::check_size("weights, one a sequence", ends.len(), weights.len())?;
+        if let Some(&weight) = weights.iter().find(|&&weight| weight > Self::MAX_WEIGHT) {
+            return Err(Error::Range {
+                what: "a weight",
+                allowed: "at most 1e9",
+                value: weight as f64,
+            });
+        }
+        Ok(Self { ends, weights, channels })
+    }
+}
+
+impl Panel {
+    /// The largest frequency weight.
+    pub const MAX_WEIGHT: u64 = 1_000_000_000;
+
+    /// Sequences of the given lengths, each of weight 1. With no lengths the panel holds no data.
+    pub fn new(lengths: &[usize], channels: Vec<Channel>) -> Result<Self, Error> {
+        let running_total = |end: &mut usize, length: &usize| {
+            *end = end.saturating_add(*length);
+            Some(*end)
+        };
+        let ends = lengths.iter().scan(0, running_total).collect();
+        Unchecked { ends, weights: vec![1; lengths.len()], channels }.try_into()
+    }
+
+    /// A panel of one channel.
+    pub fn from_sequences<T: Copy + Into<f64>>(
+        sequences: &[impl AsRef<[T]>],
+    ) -> Result<Self, Error> {
+        let lengths: Vec<usize> =
+            sequences.iter().map(|sequence| sequence.as_ref().len()).collect();
+        let values = sequences.iter().flat_map(AsRef::as_ref).map(|&value| value.into()).collect();
+        Self::new(&lengths, vec![Channel::new(values)])
+    }
+
+    /// Sets how many times each sequence was seen. Zero is allowed.
+    pub fn with_weights(self, weights: Vec<u64>) -> Result<Self, Error> {
+        Unchecked { ends: self.ends, weights, channels: self.channels }.try_into()
+    }
+
+    /// The number of sequences, weights aside.
+    pub fn sequences(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The number of steps in all sequences, weights aside.
+    pub fn steps(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// The steps of one sequence.
+    pub fn span(&self, sequence: usize) -> Range<usize> {
+        sequence.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[sequence]
+    }
+
+    /// The steps and the weight of each sequence.
+    pub fn spans(&self) -> impl Iterator<Item = (Range<usize>, u64)> + Clone + '_ {
+        (0..self.sequences()).map(|sequence| (self.span(sequence), self.weights[sequence]))
+    }
+
+    /// The sequence that holds a step, and the step's place in it.
+    pub fn locate(&self, step: usize) -> (usize, usize) {
+        let sequence = self.ends.partition_point(|&end| end <= step);
+        (sequence, step - self.span(sequence).start)
+    }
+
+    /// The frequency of each sequence.
+    pub fn weights(&self) -> &[u64] {
+        &self.weights
+    }
+
+    /// The channels.
+    pub fn channels(&self) -> &[Channel] {
+        &self.channels
+    }
+
+    /// Each value of a channel that is present, with its sequence's weight if that is not zero.
+    pub fn observed(&self, channel: usize) -> impl Iterator<Item = (f64, f64)> + Clone + '_ {
+        let values = &self.channels[channel].values;
+        self.spans().filter(|(_, weight)| *weight > 0).flat_map(move |(span, weight)| {
+            values[span]
+                .iter()
+                .filter(|value| !value.is_nan())
+                .map(move |&value| (value, weight as f64))
+        })
+    }
+
+    /// The number of steps at which some channel is present, weights included.
+    pub fn observations(&self) -> f64 {
+        let present =
+            |step: &usize| self.channels.iter().any(|channel| !channel.values[*step].is_nan());
+        self.spans().map(|(span, weight)| span.filter(present).count() as f64 * weight as f64).sum()
+    }
+
+    /// A new panel whose sequences are the given runs of steps, with the given weights.
+    ///
+    /// # Panics
+    /// If a run reaches past the last step.
+    pub fn select(&self, runs: &[(Range<usize>, u64)]) -> Result<Self, Error> {
+        let steps = runs.iter().flat_map(|(run, _)| run.clone()).map(Some);
+        let channels = self.channels.iter().map(|channel| channel.gather(steps.clone())).collect();
+        let lengths: Vec<usize> = runs.iter().map(|(run, _)| run.len()).collect();
+        Self::new(&lengths, channels)?.with_weights(runs.iter().map(|run| run.1).collect())
+    }
+}

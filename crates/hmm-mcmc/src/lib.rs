@@ -1,0 +1,1 @@
+//! Markov chain Monte Carlo for hidden Markov models: kernels, diagnostics and prediction.

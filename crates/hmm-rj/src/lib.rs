@@ -1,0 +1,1 @@
+//! The posterior over the number of hidden states, by reversible-jump MCMC.

@@ -1,0 +1,1 @@
+//! Simulate hidden Markov data from a model, and parameters from a prior.
