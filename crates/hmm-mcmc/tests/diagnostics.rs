@@ -124,6 +124,8 @@ fn chains_stuck_at_different_values_fail() {
     let estimate = Estimate::of(&[&[0.1; 1000], &[0.7; 1000]]);
     assert_eq!(estimate.r_hat, Some(f64::INFINITY));
     assert!(estimate.ess_bulk.unwrap() < 3.0 && estimate.ess_tail.unwrap() < 3.0);
+    let saved = serde_json::to_string(&estimate).unwrap();
+    assert_eq!(serde_json::from_str::<Estimate>(&saved).unwrap(), estimate);
 }
 
 #[test]

@@ -19,7 +19,7 @@ mod autocovariance;
 mod halves;
 mod ranks;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use halves::{Halves, centre, dot};
 use ranks::Ranks;
@@ -84,8 +84,18 @@ pub struct Estimate {
     pub ess_bulk: Option<f64>,
     /// See [`ess_tail`].
     pub ess_tail: Option<f64>,
-    /// See [`r_hat`]. It can be infinite, which JSON writes as `null`, the same as `None`.
+    /// See [`r_hat`]. Infinity is saved as [`f64::MAX`], since JSON would turn it into `None`.
+    #[serde(serialize_with = "save_r_hat", deserialize_with = "restore_r_hat")]
     pub r_hat: Option<f64>,
+}
+
+fn save_r_hat<S: Serializer>(r_hat: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    r_hat.map(|r_hat| r_hat.min(f64::MAX)).serialize(serializer)
+}
+
+fn restore_r_hat<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let saved = Option::<f64>::deserialize(deserializer)?;
+    Ok(saved.map(|r_hat| if r_hat == f64::MAX { f64::INFINITY } else { r_hat }))
 }
 
 impl Estimate {
