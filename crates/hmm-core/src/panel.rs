@@ -204,6 +204,15 @@ impl Panel {
         self.spans().map(|(span, weight)| span.filter(present).count() as f64 * weight as f64).sum()
     }
 
+    /// Makes the values of a channel that `matches` picks missing.
+    pub(crate) fn blank(&mut self, channel: usize, matches: impl Fn(f64) -> bool) {
+        self.channels[channel]
+            .values
+            .iter_mut()
+            .filter(|value| matches(**value))
+            .for_each(|value| *value = f64::NAN);
+    }
+
     /// A new panel whose sequences are the given runs of steps, with the given weights.
     ///
     /// # Panics

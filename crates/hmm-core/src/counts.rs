@@ -1,0 +1,57 @@
+//! What hidden paths say about the parameters.
+
+use crate::Model;
+
+/// Counts of first states and transitions, and each state's emission statistics, over sampled paths
+/// or in expectation over all paths.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Counts {
+    pub(crate) initial: Vec<f64>,
+    pub(crate) transition: Vec<f64>,
+    pub(crate) statistics: Vec<f64>,
+}
+
+impl Counts {
+    /// Becomes the counts of no data.
+    pub fn reset(&mut self, model: &Model, states: usize) {
+        let sizes = [states, states * states, states * model.statistics()];
+        for (part, size) in
+            [&mut self.initial, &mut self.transition, &mut self.statistics].into_iter().zip(sizes)
+        {
+            part.clear();
+            part.resize(size, 0.0);
+        }
+    }
+
+    /// The number of sequences that start in each state.
+    pub fn initial(&self) -> &[f64] {
+        &self.initial
+    }
+
+    /// The number of moves from `state` to each state.
+    pub fn row(&self, state: usize) -> &[f64] {
+        &self.transition[state * self.initial.len()..][..self.initial.len()]
+    }
+
+    /// The statistics of all channels in one state.
+    pub fn statistics(&self, state: usize) -> &[f64] {
+        let width = self.statistics.len() / self.initial.len();
+        &self.statistics[state * width..][..width]
+    }
+
+    /// The number of steps spent in a state.
+    pub fn visits(&self, state: usize) -> f64 {
+        self.initial[state]
+            + self.transition[state..].iter().step_by(self.initial.len()).sum::<f64>()
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        add_to(&mut self.initial, &other.initial);
+        add_to(&mut self.transition, &other.transition);
+        add_to(&mut self.statistics, &other.statistics);
+    }
+}
+
+pub(crate) fn add_to(totals: &mut [f64], terms: &[f64]) {
+    totals.iter_mut().zip(terms).for_each(|(total, term)| *total += term);
+}

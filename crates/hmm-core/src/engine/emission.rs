@@ -1,0 +1,202 @@
+//! Between families and recursions: densities for rows, and statistics from the rows' state weights.
+
+use std::ops::Range;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::layout::{Alphabet, Observed};
+use crate::simd::{self, LANES, Lanes};
+use crate::{Channel, Counts, Model, Parameters, VectorLevel};
+
+/// Rows handled at a time, so that they stay in the fastest cache.
+pub(super) const TILE: usize = 32;
+
+/// The tiles of a run of rows.
+pub(super) fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    rows.clone().step_by(TILE).map(move |start| start..rows.end.min(start + TILE))
+}
+
+/// Grows a buffer to at least `length` and returns that much of it, with stale contents.
+pub(super) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    if buffer.len() < length {
+        buffer.resize(length, T::default());
+    }
+    &mut buffer[..length]
+}
+
+/// Writes the log densities of a run of cells, less their constants, state by state.
+pub(super) fn log_densities(
+    model: &Model,
+    parameters: &Parameters,
+    channels: &[Channel],
+    cells: Range<usize>,
+    out: &mut [f64],
+) {
+    out.fill(0.0);
+    for (state, out) in out.chunks_exact_mut(cells.len()).enumerate() {
+        for (slot, channel) in model.slots().iter().zip(channels) {
+            slot.family().add_log_density(
+                &parameters.emission(state)[slot.parameters()],
+                channel.cells(cells.clone()),
+                out,
+            );
+        }
+    }
+}
+
+/// Adds a run of cells, with their weights in one state, to that state's statistics.
+pub(super) fn accumulate(
+    model: &Model,
+    parameters: &Parameters,
+    channels: &[Channel],
+    cells: Range<usize>,
+    state: usize,
+    weights: &[f64],
+    counts: &mut Counts,
+) {
+    let statistics = &mut counts.statistics[state * model.statistics()..];
+    for (slot, channel) in model.slots().iter().zip(channels) {
+        let own = &parameters.emission(state)[slot.parameters()];
+        slot.family().accumulate(
+            own,
+            channel.cells(cells.clone()),
+            weights,
+            &mut statistics[slot.statistics()],
+        );
+    }
+}
+
+/// Every symbol's density in every state, divided by its largest.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Table {
+    /// Rows of eight symbols.
+    densities: Vec<Lanes>,
+    logs: Vec<Lanes>,
+    shifts: Vec<Lanes>,
+}
+
+impl Table {
+    /// Fills the table, and returns what the division takes out of the log-likelihood.
+    pub fn fill(
+        &mut self,
+        level: VectorLevel,
+        model: &Model,
+        parameters: &Parameters,
+        alphabet: &Alphabet,
+    ) -> f64 {
+        let rows = alphabet.symbols.div_ceil(LANES);
+        let size = rows * parameters.states();
+        let (logs, shifts) = (sized(&mut self.logs, size), sized(&mut self.shifts, rows));
+        log_densities(model, parameters, &alphabet.channels, 0..rows * LANES, cast_slice_mut(logs));
+        simd::exponentiate(level, logs, sized(&mut self.densities, size), shifts);
+        cast_slice::<_, f64>(shifts)
+            .iter()
+            .zip(&alphabet.frequencies)
+            .map(|(shift, frequency)| shift * frequency)
+            .sum()
+    }
+
+    /// Turns counts of each symbol in each state, kept symbol by symbol, into statistics.
+    pub fn accumulate(
+        &mut self,
+        model: &Model,
+        parameters: &Parameters,
+        alphabet: &Alphabet,
+        by_symbol: &[f64],
+        counts: &mut Counts,
+    ) {
+        let weights = &mut cast_slice_mut(&mut self.logs)[..alphabet.symbols];
+        for state in 0..parameters.states() {
+            weights
+                .iter_mut()
+                .zip(by_symbol[state..].iter().step_by(parameters.states()))
+                .for_each(|(weight, count)| *weight = *count);
+            accumulate(
+                model,
+                parameters,
+                &alphabet.channels,
+                0..alphabet.symbols,
+                state,
+                weights,
+                counts,
+            );
+        }
+    }
+}
+
+/// The emissions of one set of parameters.
+#[derive(Clone, Copy)]
+pub(super) struct Emitter<'a> {
+    pub level: VectorLevel,
+    pub model: &'a Model,
+    pub parameters: &'a Parameters,
+    pub observed: &'a Observed,
+    pub table: &'a Table,
+}
+
+impl Emitter<'_> {
+    /// Writes the densities of a tile of rows, and adds to `shift` the logarithms divided out of them.
+    pub fn densities(
+        &self,
+        rows: Range<usize>,
+        scratch: &mut Vec<Lanes>,
+        out: &mut [Lanes],
+        shift: &mut Lanes,
+    ) {
+        match self.observed {
+            Observed::Symbols { codes, alphabet } => simd::look_up(
+                self.level,
+                &self.table.densities,
+                alphabet.symbols,
+                &codes[rows],
+                out,
+            ),
+            Observed::Cells(channels) => {
+                let (logs, shifts) = sized(scratch, out.len() + rows.len()).split_at_mut(out.len());
+                log_densities(
+                    self.model,
+                    self.parameters,
+                    channels,
+                    rows.start * LANES..rows.end * LANES,
+                    cast_slice_mut(logs),
+                );
+                simd::exponentiate(self.level, logs, out, shifts);
+                shifts.iter().for_each(|row| crate::counts::add_to(&mut shift.0, &row.0));
+            }
+        }
+    }
+
+    /// Adds a tile of rows' state weights to `by_symbol` if there are symbols, and else to `counts`.
+    pub fn absorb(
+        &self,
+        rows: Range<usize>,
+        weights: &[Lanes],
+        scratch: &mut Vec<Lanes>,
+        by_symbol: &mut [f64],
+        counts: &mut Counts,
+    ) {
+        match self.observed {
+            Observed::Symbols { codes, .. } => {
+                simd::count_symbols(self.level, &codes[rows], weights, by_symbol)
+            }
+            Observed::Cells(channels) => {
+                let (states, of_state) = (self.parameters.states(), sized(scratch, rows.len()));
+                for state in 0..states {
+                    of_state
+                        .iter_mut()
+                        .zip(weights.chunks_exact(states))
+                        .for_each(|(weight, row)| *weight = row[state]);
+                    accumulate(
+                        self.model,
+                        self.parameters,
+                        channels,
+                        rows.start * LANES..rows.end * LANES,
+                        state,
+                        cast_slice(of_state),
+                        counts,
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! A panel rearranged for vector lanes: identical sequences collapsed, long ones cut into pieces,
+//! and the rest sorted into batches of eight.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::simd::{Codes, LANES, Lanes};
+use crate::{Channel, Model, Panel};
+
+/// Data with more distinct observations than this get their densities step by step, not from a table.
+const MAX_SYMBOLS: usize = 4096;
+/// A sequence is never cut if it is shorter than this, and always if it is longer than `ALWAYS_CUT`.
+const NEVER_CUT: usize = 200;
+const ALWAYS_CUT: usize = 4096;
+const LONGEST_PIECE: usize = 1024;
+/// The fewest rows worth a thread's while, and the most chunks.
+const CHUNK_ROWS: usize = 2048;
+const MAX_CHUNKS: usize = 64;
+
+/// Up to eight sequences or pieces that advance together.
+#[derive(Debug)]
+pub(super) struct Batch {
+    /// Its place among all rows.
+    pub rows: Range<usize>,
+    pub lengths: Lanes,
+    pub weights: Lanes,
+    /// The panel step at which each lane starts.
+    pub origins: [usize; LANES],
+    /// A bit for each lane that starts a sequence, and does not continue one.
+    pub opening: u8,
+}
+
+/// The observations of all rows.
+#[derive(Debug)]
+pub(super) enum Observed {
+    /// As symbols, when few are distinct.
+    Symbols { codes: Vec<Codes>, alphabet: Alphabet },
+    /// As cells, eight a row.
+    Cells(Vec<Channel>),
+}
+
+/// The distinct observations. Symbol 0 is a step with every cell missing.
+#[derive(Debug)]
+pub(super) struct Alphabet {
+    pub symbols: usize,
+    /// One cell a symbol, padded to whole rows.
+    pub channels: Vec<Channel>,
+    /// How often each symbol occurs, weights included.
+    pub frequencies: Vec<f64>,
+}
+
+#[derive(Debug)]
+pub(super) struct Layout {
+    /// The batches of cut sequences come first: piece `p` is lane `p % 8` of batch `p / 8`.
+    pub batches: Vec<Batch>,
+    /// The pieces of each cut sequence.
+    pub series: Vec<Range<usize>>,
+    /// The number of batches that hold pieces.
+    pub linked: usize,
+    /// Runs of batches, each one thread's job. They never depend on the number of threads.
+    pub chunks: Vec<Range<usize>>,
+    pub observed: Observed,
+    /// Each collapsed sequence, and the one that stands for it.
+    pub copies: Vec<(usize, usize)>,
+    /// The sum of the log densities' constants.
+    pub log_constant: f64,
+}
+
+/// A run of steps, equal to any other with the same cells.
+struct Run<'a>(&'a Panel, Range<usize>);
+
+impl Run<'_> {
+    fn bits(&self) -> impl Iterator<Item = u64> {
+        let cells = self.0.channels().iter().map(|channel| channel.cells(self.1.clone()));
+        cells
+            .flat_map(|cells| cells.values.iter().chain(cells.trials))
+            .map(|value| if value.is_nan() { u64::MAX } else { value.to_bits() })
+    }
+}
+
+impl Hash for Run<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        // Whole numbers differ in their high bits alone, which a multiplicative hash would lose.
+        self.bits().for_each(|bits| hasher.write_u64(bits ^ (bits >> 45)));
+    }
+}
+
+impl PartialEq for Run<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.1.len() == other.1.len()
+            && self.0.channels().iter().all(|channel| {
+                let (ours, theirs) =
+                    (channel.cells(self.1.clone()), channel.cells(other.1.clone()));
+                let same = |a: &[f64], b: &[f64]| {
+                    a.iter()
+                        .zip(b)
+                        .all(|(a, b)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()))
+                };
+                same(ours.values, theirs.values) && same(ours.trials, theirs.trials)
+            })
+    }
+}
+
+impl Eq for Run<'_> {}
+
+/// What one lane holds.
+struct Piece {
+    steps: Range<usize>,
+    weight: u64,
+    opens: bool,
+}
+
+impl Layout {
+    pub fn new(panel: &Panel, model: &Model) -> Self {
+        let (mut whole, copies) = collapse(panel);
+        let steps: usize = whole.iter().map(|piece| piece.steps.len()).sum();
+        let share = steps.div_ceil(LANES);
+        // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
+        let is_long = |piece: &mut Piece| {
+            piece.weight == 1 && piece.steps.len() > (2 * share).clamp(NEVER_CUT, ALWAYS_CUT)
+        };
+        let piece_length = share.div_ceil(share.div_ceil(LONGEST_PIECE).max(1));
+        let (mut pieces, mut series) = (Vec::new(), Vec::new());
+        for Piece { steps, .. } in whole.extract_if(.., is_long) {
+            let first = pieces.len();
+            let cut = |start: usize| Piece {
+                steps: start..steps.end.min(start + piece_length),
+                weight: 1,
+                opens: start == steps.start,
+            };
+            pieces.extend(steps.clone().step_by(piece_length).map(cut));
+            series.push(first..pieces.len());
+        }
+        whole.sort_by_key(|piece| std::cmp::Reverse((piece.steps.len(), piece.weight)));
+
+        let mut rows = 0;
+        let batches: Vec<Batch> = pieces
+            .chunks(LANES)
+            .chain(whole.chunks(LANES))
+            .map(|lanes| Batch::new(lanes, &mut rows))
+            .collect();
+        let linked = pieces.len().div_ceil(LANES);
+        let observed = encode(panel, &batches, rows).unwrap_or_else(|| {
+            Observed::Cells(
+                panel
+                    .channels()
+                    .iter()
+                    .map(|channel| channel.gather(batches.iter().flat_map(Batch::steps)))
+                    .collect(),
+            )
+        });
+        let log_constant = match &observed {
+            Observed::Symbols { alphabet, .. } => {
+                log_constant(model, &alphabet.channels, 0..alphabet.symbols, |symbol| {
+                    alphabet.frequencies[symbol]
+                })
+            }
+            Observed::Cells(_) => panel
+                .spans()
+                .map(|(span, weight)| {
+                    log_constant(model, panel.channels(), span, |_| weight as f64)
+                })
+                .sum(),
+        };
+        Self {
+            chunks: chunk(&batches, rows),
+            batches,
+            series,
+            linked,
+            observed,
+            copies,
+            log_constant,
+        }
+    }
+}
+
+impl Batch {
+    fn new(pieces: &[Piece], next_row: &mut usize) -> Self {
+        let first_row = *next_row;
+        *next_row += pieces.iter().map(|piece| piece.steps.len()).max().unwrap_or(0);
+        let mut batch = Self {
+            rows: first_row..*next_row,
+            lengths: Lanes::ZERO,
+            weights: Lanes::ZERO,
+            origins: [0; LANES],
+            opening: u8::MAX,
+        };
+        for (lane, piece) in pieces.iter().enumerate() {
+            batch.lengths.0[lane] = piece.steps.len() as f64;
+            batch.weights.0[lane] = piece.weight as f64;
+            batch.origins[lane] = piece.steps.start;
+            batch.opening ^= u8::from(!piece.opens) << lane;
+        }
+        batch
+    }
+
+    pub fn opens(&self, lane: usize) -> bool {
+        self.opening >> lane & 1 == 1
+    }
+
+    /// The panel steps of one lane.
+    pub fn lane(&self, lane: usize) -> Range<usize> {
+        self.origins[lane]..self.origins[lane] + self.lengths.0[lane] as usize
+    }
+
+    /// The panel step in each lane of each row; `None` for padding.
+    fn steps(&self) -> impl Iterator<Item = Option<usize>> + Clone {
+        (0..self.rows.len() * LANES).map(|cell| self.lane(cell % LANES).nth(cell / LANES))
+    }
+}
+
+/// The distinct sequences of positive weight, and which sequences were folded into which.
+fn collapse(panel: &Panel) -> (Vec<Piece>, Vec<(usize, usize)>) {
+    let (mut distinct, mut copies) = (Vec::<Piece>::new(), Vec::new());
+    let mut seen = FxHashMap::default();
+    for (sequence, (steps, weight)) in
+        panel.spans().enumerate().filter(|(_, (_, weight))| *weight > 0)
+    {
+        // A long sequence gains more from being cut than from being collapsed.
+        let fresh = (sequence, distinct.len());
+        let (first, place) = if steps.len() > ALWAYS_CUT {
+            fresh
+        } else {
+            *seen.entry(Run(panel, steps.clone())).or_insert(fresh)
+        };
+        if first == sequence {
+            distinct.push(Piece { steps, weight, opens: true });
+        } else {
+            distinct[place].weight += weight;
+            copies.push((sequence, first));
+        }
+    }
+    (distinct, copies)
+}
+
+/// Codes the rows as symbols, unless so many are distinct that a table would not pay.
+fn encode(panel: &Panel, batches: &[Batch], rows: usize) -> Option<Observed> {
+    let limit = (2 * rows).clamp(2 * LANES, MAX_SYMBOLS);
+    let (mut examples, mut frequencies) = (vec![None], vec![0.0]);
+    let mut seen = FxHashMap::default();
+    let mut codes = vec![[0; LANES]; rows];
+    for (batch, lane) in batches.iter().flat_map(|batch| (0..LANES).map(move |lane| (batch, lane)))
+    {
+        for (step, row) in batch.lane(lane).zip(&mut codes[batch.rows.clone()]) {
+            if panel.channels().iter().all(|channel| channel.values()[step].is_nan()) {
+                continue;
+            }
+            let symbol = *seen.entry(Run(panel, step..step + 1)).or_insert_with(|| {
+                examples.push(Some(step));
+                frequencies.push(0.0);
+                examples.len() - 1
+            });
+            if symbol >= limit {
+                return None;
+            }
+            frequencies[symbol] += batch.weights.0[lane];
+            row[lane] = symbol as u16;
+        }
+    }
+    let symbols = examples.len();
+    examples.resize(symbols.next_multiple_of(LANES), None);
+    let channels =
+        panel.channels().iter().map(|channel| channel.gather(examples.iter().copied())).collect();
+    Some(Observed::Symbols { codes, alphabet: Alphabet { symbols, channels, frequencies } })
+}
+
+fn log_constant(
+    model: &Model,
+    channels: &[Channel],
+    steps: Range<usize>,
+    weight: impl Fn(usize) -> f64,
+) -> f64 {
+    let of_channel = |(slot, channel): (&crate::Slot, &Channel)| -> f64 {
+        let cells = channel.all();
+        let present = steps.clone().filter(|&step| !cells.values[step].is_nan());
+        present
+            .map(|step| {
+                weight(step) * slot.family().log_constant(cells.values[step], cells.trials_at(step))
+            })
+            .sum()
+    };
+    model.slots().iter().zip(channels).map(of_channel).sum()
+}
+
+fn chunk(batches: &[Batch], rows: usize) -> Vec<Range<usize>> {
+    let wanted = rows.div_ceil(MAX_CHUNKS).max(CHUNK_ROWS);
+    let mut chunks: Vec<Range<usize>> = Vec::new();
+    for (index, batch) in batches.iter().enumerate() {
+        match chunks.last_mut() {
+            Some(last) if batch.rows.start - batches[last.start].rows.start < wanted => {
+                last.end = index + 1
+            }
+            _ => chunks.push(index..index + 1),
+        }
+    }
+    chunks
+}

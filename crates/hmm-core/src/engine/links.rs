@@ -1,0 +1,105 @@
+//! Ties the pieces of a cut sequence together, exactly, through their transfer matrices.
+//!
+//! Entry (i, j) of a piece's matrix is proportional to the probability of its observations and of
+//! ending in j, given state i just before it. With the states at the cuts summed out or drawn,
+//! the pieces are as independent as separate sequences.
+
+use std::ops::Range;
+
+use crate::simd::{LANES, Lanes};
+use crate::{Generator, random, simplex};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Links {
+    states: usize,
+    /// For each batch, the rows of its pieces' matrices.
+    pub transfers: Vec<Lanes>,
+    /// For each batch, the state distribution just before its pieces; zero where one opens a sequence.
+    entries: Vec<Lanes>,
+    /// For each batch, the likelihood of what follows its pieces.
+    exits: Vec<Lanes>,
+}
+
+impl Links {
+    pub fn reset(&mut self, batches: usize, states: usize) {
+        self.states = states;
+        self.transfers.resize(batches * states * states, Lanes::ZERO);
+        for (ends, neutral) in [(&mut self.entries, Lanes::ZERO), (&mut self.exits, Lanes::ONE)] {
+            ends.clear();
+            ends.resize(batches * states, neutral);
+        }
+    }
+
+    /// The entries and exits of a batch.
+    pub fn ends(&self, batch: usize) -> (&[Lanes], &[Lanes]) {
+        let place = batch * self.states..(batch + 1) * self.states;
+        (&self.entries[place.clone()], &self.exits[place])
+    }
+
+    fn transfer(&self, piece: usize, from: usize, to: usize) -> f64 {
+        self.transfers[(piece / LANES * self.states + from) * self.states + to].0[piece % LANES]
+    }
+
+    fn get(&self, ends: &[Lanes], piece: usize, state: usize) -> f64 {
+        ends[piece / LANES * self.states + state].0[piece % LANES]
+    }
+
+    fn set(ends: &mut [Lanes], piece: usize, values: &[f64]) {
+        ends[piece / LANES * values.len()..]
+            .iter_mut()
+            .zip(values)
+            .for_each(|(end, &value)| end.0[piece % LANES] = value);
+    }
+
+    /// Filters along one sequence's pieces, and returns the log-likelihood that the matrices hold.
+    pub fn filter(&mut self, pieces: Range<usize>) -> f64 {
+        let mut filtered = [0.0; crate::MAX_STATES];
+        let filtered = &mut filtered[..self.states];
+        let mut log_likelihood = 0.0;
+        for piece in pieces.clone() {
+            for (to, weight) in filtered.iter_mut().enumerate() {
+                // An opening piece starts from the initial distribution in every row.
+                *weight = if piece == pieces.start {
+                    self.transfer(piece, 0, to)
+                } else {
+                    (0..self.states)
+                        .map(|from| {
+                            self.get(&self.entries, piece, from) * self.transfer(piece, from, to)
+                        })
+                        .sum()
+                };
+            }
+            log_likelihood += simplex::normalize(filtered).ln();
+            if piece + 1 < pieces.end {
+                Self::set(&mut self.entries, piece + 1, filtered);
+            }
+        }
+        log_likelihood
+    }
+
+    /// After [`filter`](Self::filter), works backwards to each piece's exit. With a generator it
+    /// draws the state at each cut, and both sides of the cut are then certain of it.
+    pub fn close(&mut self, pieces: Range<usize>, mut rng: Option<&mut Generator>) {
+        let mut exit = [0.0; crate::MAX_STATES];
+        let exit = &mut exit[..self.states];
+        for piece in (pieces.start + 1..pieces.end).rev() {
+            for (from, weight) in exit.iter_mut().enumerate() {
+                *weight = (0..self.states)
+                    .map(|to| self.transfer(piece, from, to) * self.get(&self.exits, piece, to))
+                    .sum();
+            }
+            simplex::normalize(exit);
+            if let Some(rng) = rng.as_deref_mut() {
+                exit.iter_mut()
+                    .enumerate()
+                    .for_each(|(state, weight)| *weight *= self.get(&self.entries, piece, state));
+                let drawn = random::choose(exit, rng);
+                exit.iter_mut()
+                    .enumerate()
+                    .for_each(|(state, weight)| *weight = f64::from(state == drawn));
+                Self::set(&mut self.entries, piece, exit);
+            }
+            Self::set(&mut self.exits, piece - 1, exit);
+        }
+    }
+}

@@ -1,0 +1,295 @@
+use std::f64::consts::TAU;
+
+use rand::RngExt;
+use statrs::function::gamma::{checked_gamma_lr, ln_gamma};
+
+use super::resolution::Survey;
+use super::{Family, Name, Pair, Support, normal_cdf, spread_about};
+use crate::simd::{add_each, weighted_sums};
+use crate::{Cells, Error, Generator, Panel, random};
+
+/// Real values that are Normal(`mean`, `sd`²).
+///
+/// The prior is mean ~ Normal(m, s²) and, independently, variance ~ InverseGamma(shape, scale),
+/// cut off below at a [smallest sd](Self::with_floor) if there is one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gaussian {
+    centre: f64,
+    reach: f64,
+    shape: f64,
+    scale: f64,
+    floor: f64,
+    /// NaN where unused, since no value equals NaN.
+    heaps: [f64; Self::MAX_HEAPS],
+    log_normalizer: f64,
+}
+
+impl Gaussian {
+    /// The most [heaps](Self::with_heaps) a channel can have.
+    pub const MAX_HEAPS: usize = 2;
+
+    /// The family with exactly this prior.
+    pub fn new(m: f64, s: f64, shape: f64, scale: f64) -> Result<Self, Error> {
+        if !m.is_finite() {
+            return Err(Error::Range { what: "the prior's m", allowed: "finite", value: m });
+        }
+        let family = Self {
+            centre: m,
+            reach: Error::check_positive("the prior's s", s)?,
+            shape: Error::check_positive("the prior's shape", shape)?,
+            scale: Error::check_positive("the prior's scale", scale)?,
+            floor: 0.0,
+            heaps: [f64::NAN; Self::MAX_HEAPS],
+            log_normalizer: 0.0,
+        };
+        family.with_floor(0.0)
+    }
+
+    /// The default for a channel: a weak prior that follows the data's units and origin, and under
+    /// which rounded or heaped values grow no false states.
+    pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
+        let survey = Survey::of(panel, channel).ok_or(Error::NoSpread)?;
+        let scale = 0.25 * survey.local_sd.max(survey.resolution).powi(2);
+        Self::new(survey.mean, survey.reach, 1.0, scale)?
+            .with_floor(survey.resolution)?
+            .with_heaps(&survey.heaps)
+    }
+
+    /// Rules out states with an sd below `floor`.
+    pub fn with_floor(self, floor: f64) -> Result<Self, Error> {
+        // With no floor the cut-off is infinite, which the function refuses.
+        let kept = checked_gamma_lr(self.shape, self.scale / (floor * floor)).unwrap_or(1.0);
+        if !(floor >= 0.0 && floor.is_finite() && kept > 0.0) {
+            return Err(Error::Range {
+                what: "the smallest sd",
+                allowed: "at least 0 and within the prior's reach",
+                value: floor,
+            });
+        }
+        let variance = self.shape * self.scale.ln() - ln_gamma(self.shape) - kept.ln();
+        Ok(Self {
+            floor,
+            log_normalizer: variance + 2_f64.ln() - (self.reach * TAU.sqrt()).ln(),
+            ..self
+        })
+    }
+
+    /// Names values that get recorded whatever the state, such as exact zeros among returns. Like
+    /// missing cells, they say nothing about the state.
+    pub fn with_heaps(self, heaps: &[f64]) -> Result<Self, Error> {
+        if heaps.len() > Self::MAX_HEAPS {
+            return Err(Error::Range {
+                what: "the number of heaps",
+                allowed: "at most 2",
+                value: heaps.len() as f64,
+            });
+        }
+        Ok(Self {
+            heaps: std::array::from_fn(|index| heaps.get(index).copied().unwrap_or(f64::NAN)),
+            ..self
+        })
+    }
+
+    /// The prior's m, s, shape and scale.
+    pub fn prior(&self) -> [f64; 4] {
+        [self.centre, self.reach, self.shape, self.scale]
+    }
+
+    /// The smallest sd that the prior allows.
+    pub fn floor(&self) -> f64 {
+        self.floor
+    }
+
+    /// The values that say nothing about the state.
+    pub fn heaps(&self) -> &[f64] {
+        &self.heaps[..self.heaps.iter().take_while(|heap| !heap.is_nan()).count()]
+    }
+
+    /// The variance above the floor's.
+    fn excess(&self, sd: f64) -> f64 {
+        ((sd - self.floor) * (sd + self.floor)).max(f64::MIN_POSITIVE)
+    }
+
+    /// Draws the sd whose precision is Gamma(`shape`, `rate`), cut off by the floor.
+    fn draw_sd(&self, shape: f64, rate: f64, rng: &mut Generator) -> f64 {
+        let limit = rate / (self.floor * self.floor);
+        loop {
+            let draw = if limit > shape - shape.sqrt() && limit > 1.0 {
+                random::gamma(shape, rng).max(1e-200)
+            } else {
+                // Far in the lower tail: reject from the power law that touches the density at the limit.
+                let tilt = if limit > 1.0 { limit } else { 0.0 };
+                let log_share = (1.0 - rng.random::<f64>()).ln() / (shape - tilt);
+                let draw = limit * log_share.exp();
+                if rng.random::<f64>().ln() > tilt - draw + tilt * log_share {
+                    continue;
+                }
+                draw.max(1e-200)
+            };
+            if draw <= limit || limit.is_nan() {
+                return (rate / draw).sqrt().max(self.floor.next_up());
+            }
+        }
+    }
+}
+
+impl Family for Gaussian {
+    fn name(&self) -> &'static str {
+        "gaussian"
+    }
+
+    fn names(&self) -> Vec<Name> {
+        vec!["mean".into(), "sd".into()]
+    }
+
+    fn dimension(&self) -> usize {
+        2
+    }
+
+    fn statistics(&self) -> usize {
+        3
+    }
+
+    fn support(&self) -> Support {
+        Support::Real
+    }
+
+    fn is_informative(&self, value: f64) -> bool {
+        !self.heaps.contains(&value)
+    }
+
+    fn validate(&self, parameters: &mut [f64]) -> Result<(), Error> {
+        Error::check_positive("an sd", parameters[1])?;
+        let value = parameters[0];
+        if value.is_finite() {
+            Ok(())
+        } else {
+            Err(Error::Range { what: "a mean", allowed: "finite", value })
+        }
+    }
+
+    fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
+        let (mean, per_sd, peak) =
+            (parameters[0], 0.5_f64.sqrt() / parameters[1], -(parameters[1] * TAU.sqrt()).ln());
+        let density = |value: f64, _| peak - ((value - mean) * per_sd).powi(2);
+        add_each(cells, out, density, |_, _| false, density);
+    }
+
+    /// The statistics are moments of the standardised values, so no offset can cancel their digits.
+    fn accumulate(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        weights: &[f64],
+        statistics: &mut [f64],
+    ) {
+        let (mean, per_sd) = (parameters[0], parameters[1].recip());
+        weighted_sums(cells, weights, statistics, |value, _| {
+            let z = (value - mean) * per_sd;
+            [1.0, z, z * z]
+        });
+    }
+
+    fn log_prior(&self, parameters: &[f64]) -> f64 {
+        let (z, sd) = ((parameters[0] - self.centre) / self.reach, parameters[1]);
+        if sd < self.floor {
+            return f64::NEG_INFINITY;
+        }
+        self.log_normalizer
+            - 0.5 * z * z
+            - (2.0 * self.shape + 1.0) * sd.ln()
+            - self.scale / (sd * sd)
+    }
+
+    fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {
+        parameters[0] = self.centre + self.reach * random::normal(rng);
+        parameters[1] = self.draw_sd(self.shape, self.scale, rng);
+    }
+
+    fn draw_conditional(&self, statistics: &[f64], rng: &mut Generator, parameters: &mut [f64]) {
+        let (mean, sd, count) = (parameters[0], parameters[1], statistics[0]);
+        if count == 0.0 {
+            return self.draw_prior(rng, parameters);
+        }
+        let prior_count = (sd / self.reach).powi(2);
+        let precision = count + prior_count;
+        let shift = (statistics[1] + prior_count * (self.centre - mean) / sd) / precision
+            + random::normal(rng) / precision.sqrt();
+        let squares =
+            (statistics[2] - 2.0 * shift * statistics[1] + count * shift * shift).max(0.0);
+        parameters[0] = mean + shift * sd;
+        parameters[1] =
+            self.draw_sd(self.shape + 0.5 * count, self.scale + 0.5 * squares * sd * sd, rng);
+    }
+
+    fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
+        free[0] = (parameters[0] - self.centre) / self.reach;
+        free[1] = 0.5 * (self.excess(parameters[1]) / self.scale).ln();
+    }
+
+    fn from_free(&self, free: &[f64], parameters: &mut [f64]) {
+        parameters[0] = self.centre + self.reach * free[0];
+        parameters[1] = (self.floor * self.floor + self.scale * (2.0 * free[1]).exp())
+            .sqrt()
+            .max(self.floor.next_up());
+    }
+
+    fn log_jacobian(&self, parameters: &[f64]) -> f64 {
+        (self.reach * (self.excess(parameters[1]) / parameters[1])).ln()
+    }
+
+    fn gradient(&self, parameters: &[f64], statistics: &[f64], out: &mut [f64]) {
+        let (mean, sd) = (parameters[0], parameters[1]);
+        out[0] = statistics[1] * self.reach / sd - (mean - self.centre) / self.reach;
+        let in_log_sd =
+            statistics[2] - statistics[0] + 2.0 * (self.scale / (sd * sd) - self.shape - 1.0);
+        out[1] = in_log_sd * self.excess(sd) / (sd * sd) + 2.0;
+    }
+
+    fn precondition(&self, parameters: &[f64], statistics: &[f64], gradient: &mut [f64]) {
+        let sd = parameters[1];
+        gradient[0] /= statistics[0] * (self.reach / sd).powi(2) + 1.0;
+        gradient[1] /=
+            (statistics[0] + statistics[2]) * self.excess(sd) / (sd * sd) + 4.0 * self.shape;
+    }
+
+    /// Keeps the mixture's mean and variance. The first gap sets how much of the variance lies
+    /// between the two means, and the second is the log ratio of the two sds.
+    fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
+        let (sd, share) = (parent[1], pair.share);
+        let balance = (share * (1.0 - share)).sqrt();
+        let apart = (gap[0] * balance).sinh();
+        let within = sd * sd / (1.0 + apart * apart);
+        (pair.first[0], pair.second[0]) =
+            spread_about(parent[0], apart * within.sqrt() / balance, share);
+        let ratio = (2.0 * gap[1]).exp();
+        pair.first[1] = (within / (share + (1.0 - share) * ratio)).sqrt();
+        pair.second[1] = pair.first[1] * ratio.sqrt();
+        let (first, second) = (pair.first[1], pair.second[1]);
+        (first > self.floor && second > self.floor && second.is_finite())
+            .then(|| first.ln() + second.ln())
+    }
+
+    fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
+        let (first, second, share) = (pair.first[1], pair.second[1], pair.share);
+        let balance = (share * (1.0 - share)).sqrt();
+        let (mean, distance) = pair.mean_and_gap(0);
+        let within = share * first * first + (1.0 - share) * second * second;
+        (parent[0], parent[1]) = (mean, (within + (balance * distance).powi(2)).sqrt());
+        (gap[0], gap[1]) =
+            ((balance * distance / within.sqrt()).asinh() / balance, (second / first).ln());
+        Some(first.ln() + second.ln())
+    }
+
+    fn draw_value(&self, parameters: &[f64], _: f64, rng: &mut Generator) -> f64 {
+        parameters[0] + parameters[1] * random::normal(rng)
+    }
+
+    fn moments(&self, parameters: &[f64], _: f64) -> (f64, f64) {
+        (parameters[0], parameters[1] * parameters[1])
+    }
+
+    fn cdf(&self, parameters: &[f64], value: f64, _: f64) -> f64 {
+        normal_cdf((value - parameters[0]) / parameters[1])
+    }
+}

@@ -1,0 +1,249 @@
+//! Emission families: how a state produces one channel's values, and the prior of its parameters.
+
+mod binomial;
+mod categorical;
+mod gaussian;
+mod poisson;
+mod resolution;
+
+pub use binomial::{Bernoulli, Binomial, Successes};
+pub use categorical::Categorical;
+pub use gaussian::Gaussian;
+pub use poisson::Poisson;
+
+use crate::{Cells, Error, Generator};
+
+/// The kind of values a family gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    /// The codes 0, 1, ... of so many labels.
+    Labels(usize),
+    /// Whole numbers from 0 up.
+    Counts,
+    /// Real numbers.
+    Real,
+}
+
+/// The name of one of a state's emission parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// Such as `rate`.
+    pub stem: &'static str,
+    /// The place, from 0, in a vector of parameters that share the stem.
+    pub index: Option<usize>,
+}
+
+impl From<&'static str> for Name {
+    fn from(stem: &'static str) -> Self {
+        Self { stem, index: None }
+    }
+}
+
+/// Two states that one state splits into, or that merge into one.
+#[derive(Debug)]
+pub struct Pair<T> {
+    /// The first state's parameters.
+    pub first: T,
+    /// The second state's parameters.
+    pub second: T,
+    /// The first state's share of the time spent in the two.
+    pub share: f64,
+}
+
+/// An emission distribution with its prior. Every sampler reaches a family through this trait alone.
+///
+/// `parameters` always means one state's parameters for one channel, in the order of
+/// [`names`](Self::names), and `free` their unconstrained coordinates. A missing cell is NaN.
+pub trait Family: std::fmt::Debug + Send + Sync {
+    /// The family's name, in lower case.
+    fn name(&self) -> &'static str;
+
+    /// The names of a state's parameters.
+    fn names(&self) -> Vec<Name>;
+
+    /// The number of unconstrained coordinates of a state.
+    fn dimension(&self) -> usize;
+
+    /// The number of statistics that [`accumulate`](Self::accumulate) keeps for a state.
+    fn statistics(&self) -> usize;
+
+    /// The kind of values it gives.
+    fn support(&self) -> Support;
+
+    /// Whether each cell needs its number of [trials](crate::Channel::with_trials).
+    fn needs_trials(&self) -> bool {
+        false
+    }
+
+    /// Whether a value that is present could be observed.
+    fn supports(&self, value: f64, _trials: f64) -> bool {
+        match self.support() {
+            Support::Labels(labels) => is_count(value) && value < labels as f64,
+            Support::Counts => is_count(value),
+            Support::Real => value.is_finite(),
+        }
+    }
+
+    /// Whether a value says anything about the state. One that does not counts as missing.
+    fn is_informative(&self, _value: f64) -> bool {
+        true
+    }
+
+    /// Refuses parameters that a user should not have given. It may remove rounding from them.
+    fn validate(&self, parameters: &mut [f64]) -> Result<(), Error>;
+
+    /// Adds each cell's log density to `out`, less its [`log_constant`](Self::log_constant).
+    /// A missing cell adds nothing.
+    fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]);
+
+    /// The part of a value's log density that no parameter touches, computed once for a data set.
+    fn log_constant(&self, _value: f64, _trials: f64) -> f64 {
+        0.0
+    }
+
+    /// Adds the cells, each with its weight, to `statistics`. A missing cell adds nothing.
+    ///
+    /// The statistics are used only at these same `parameters`, so they may depend on them: a
+    /// family without sufficient statistics sums the derivatives of its log density.
+    fn accumulate(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        weights: &[f64],
+        statistics: &mut [f64],
+    );
+
+    /// The log prior density with its constant, which matters because K changes.
+    fn log_prior(&self, parameters: &[f64]) -> f64;
+
+    /// Draws from the prior.
+    fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]);
+
+    /// Updates `parameters` so as to keep their distribution given `statistics`: a Gibbs draw.
+    ///
+    /// By default they stay as they are, and only the Metropolis kernels move them.
+    fn draw_conditional(&self, _statistics: &[f64], _rng: &mut Generator, _parameters: &mut [f64]) {
+    }
+
+    /// Writes the unconstrained coordinates. They should be of order 1 under the prior.
+    fn to_free(&self, parameters: &[f64], free: &mut [f64]);
+
+    /// The inverse of [`to_free`](Self::to_free).
+    #[expect(clippy::wrong_self_convention, reason = "it converts parameters, not the family")]
+    fn from_free(&self, free: &[f64], parameters: &mut [f64]);
+
+    /// The logarithm of |∂ parameters / ∂ coordinates|.
+    fn log_jacobian(&self, parameters: &[f64]) -> f64;
+
+    /// Writes the gradient, in the coordinates, of the accumulated cells' weighted log density plus
+    /// the log prior and the log Jacobian.
+    fn gradient(&self, parameters: &[f64], statistics: &[f64], out: &mut [f64]);
+
+    /// Divides a gradient by the information in the accumulated cells and the prior. It steers the
+    /// search for modes and need only be rough.
+    fn precondition(&self, parameters: &[f64], statistics: &[f64], gradient: &mut [f64]);
+
+    /// Splits `parent` into two states that lie `gap` apart, and returns the logarithm of
+    /// |∂(first, second) / ∂(parent, gap)|, or `None` if a state would be invalid.
+    ///
+    /// `gap` has an entry a coordinate, in units of about one observation's spread. By default the
+    /// split keeps the weighted mean of the coordinates.
+    fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
+        let mut free = vec![0.0; gap.len()];
+        for (child, reach) in
+            [(&mut *pair.first, pair.share - 1.0), (&mut *pair.second, pair.share)]
+        {
+            self.to_free(parent, &mut free);
+            free.iter_mut().zip(gap).for_each(|(coordinate, gap)| *coordinate += reach * gap);
+            self.from_free(&free, child);
+        }
+        Some(
+            self.log_jacobian(pair.first) + self.log_jacobian(pair.second)
+                - self.log_jacobian(parent),
+        )
+    }
+
+    /// The inverse of [`split`](Self::split), with the same logarithm, or `None` if no split gives
+    /// this pair. Override both or neither.
+    fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
+        let mut free = vec![0.0; gap.len()];
+        self.to_free(pair.first, &mut free);
+        self.to_free(pair.second, gap);
+        for (coordinate, gap) in free.iter_mut().zip(gap) {
+            *gap -= *coordinate;
+            *coordinate += (1.0 - pair.share) * *gap;
+        }
+        self.from_free(&free, parent);
+        Some(
+            self.log_jacobian(pair.first) + self.log_jacobian(pair.second)
+                - self.log_jacobian(parent),
+        )
+    }
+
+    /// Draws a value.
+    fn draw_value(&self, parameters: &[f64], trials: f64, rng: &mut Generator) -> f64;
+
+    /// The mean and the variance of a value. Labels count as their codes.
+    fn moments(&self, parameters: &[f64], trials: f64) -> (f64, f64);
+
+    /// The probability of a value up to and including `value`, which may be any real number.
+    fn cdf(&self, parameters: &[f64], value: f64, trials: f64) -> f64;
+}
+
+fn is_count(value: f64) -> bool {
+    value >= 0.0 && value == (value as i64) as f64
+}
+
+/// Above this, a count's log density is taken relative to its best fit: the plain terms would
+/// cancel and lose their digits.
+const LARGE_COUNT: f64 = 1e6;
+
+/// The Poisson log probability of `count` at `rate`, less that at the rate `count`.
+fn relative_log_probability(count: f64, rate: f64) -> f64 {
+    if count == 0.0 {
+        return -rate;
+    }
+    let excess = (rate - count) / count;
+    count * (if excess > -0.5 { excess.ln_1p() } else { (rate / count).ln() } - excess)
+}
+
+/// The Poisson log probability of `count` at the rate `count`.
+fn peak_log_probability(count: f64) -> f64 {
+    if count < 1e3 {
+        return times(count, count.ln())
+            - count
+            - statrs::function::factorial::ln_factorial(count as u64);
+    }
+    -0.5 * (std::f64::consts::TAU * count).ln()
+        - (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count)
+}
+
+/// `count * log`, but 0 for a count that is 0 or missing, even if `log` is infinite.
+#[inline(always)]
+fn times(count: f64, log: f64) -> f64 {
+    if count > 0.0 { count * log } else { 0.0 }
+}
+
+/// The distribution function of a count with so large a variance that the exact one is out of
+/// reach, by the normal approximation with its skewness correction.
+fn large_count_cdf(value: f64, (mean, variance): (f64, f64), skewness: f64) -> f64 {
+    let z = ((value.floor() + 0.5 - mean) / variance.sqrt()).clamp(-40.0, 40.0);
+    normal_cdf(z - skewness * (z * z - 1.0) / 6.0)
+}
+
+fn normal_cdf(z: f64) -> f64 {
+    0.5 * statrs::function::erf::erfc(-z / std::f64::consts::SQRT_2)
+}
+
+/// Splits one number about its weighted mean.
+fn spread_about(mean: f64, gap: f64, share: f64) -> (f64, f64) {
+    (mean - (1.0 - share) * gap, mean + share * gap)
+}
+
+impl Pair<&[f64]> {
+    /// The weighted mean of one parameter, and the second state's excess over the first.
+    fn mean_and_gap(&self, index: usize) -> (f64, f64) {
+        let (first, second) = (self.first[index], self.second[index]);
+        (self.share * first + (1.0 - self.share) * second, second - first)
+    }
+}
