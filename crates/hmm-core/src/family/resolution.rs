@@ -4,8 +4,10 @@
 
 use crate::Panel;
 
-/// A heap holds this many times the count of the values around it.
+/// A heap holds this many times the count of the values around it, or less where counts are large.
 const HEAP_FACTOR: f64 = 3.0;
+/// The log likelihood ratio that one value needs to count as a heap.
+const HEAP_EVIDENCE: f64 = 6.0;
 /// How many distinct values on each side a value is compared with.
 const NEIGHBOURS: usize = 2;
 
@@ -65,11 +67,16 @@ fn find_heaps(tally: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let stands_out = |&index: &usize| {
         let around = (index.saturating_sub(NEIGHBOURS)..tally.len().min(index + NEIGHBOURS + 1))
             .filter(|&other| other != index);
-        let usual = around.map(|other| tally[other].1).fold(0.0, f64::max);
-        tally[index].1
-            > (HEAP_FACTOR * usual)
-                .min(1.5 * usual + 8.0 * usual.sqrt())
-                .max(usual + 4.0 * usual.sqrt())
+        let (around, count) = (around.map(|other| tally[other].1), tally[index].1);
+        let usual = around.clone().fold(0.0, f64::max);
+        if count <= (HEAP_FACTOR * usual).min(1.6 * usual + 8.0 * usual.sqrt()) {
+            return false;
+        }
+        // The log likelihood ratio against equal shares, which must allow for the many values tried.
+        let (cells, others) = (around.clone().count() as f64, around.sum::<f64>());
+        let even = (count + others) / (cells + 1.0);
+        count * (count / even).ln() + others * (others / (cells * even)).ln()
+            > HEAP_EVIDENCE + (tally.len() as f64).ln()
     };
     (0..tally.len()).filter(stands_out).map(|index| tally[index]).collect()
 }
@@ -133,7 +140,7 @@ impl Survey {
         }
         let heaps: Vec<f64> = heaps
             .iter()
-            .map(|heap| heap.0)
+            .map(|heap| heap.0 + 0.0) // Never −0.
             .filter(|&heap| !comes_in_runs(panel, channel, heap))
             .collect();
 

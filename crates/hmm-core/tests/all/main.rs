@@ -1,0 +1,12 @@
+//! The crate's tests, in one binary so that they build quickly.
+
+mod enumeration;
+mod extremes;
+mod families;
+mod gaussian_defaults;
+mod markov;
+mod model;
+mod reference;
+mod resources;
+mod series;
+mod support;

@@ -1,0 +1,79 @@
+//! Larger panels and long series against a plain recursion.
+
+use hmm_core::{Model, Parameters};
+
+use crate::reference::Case;
+use crate::support::*;
+
+#[test]
+fn symbol_tables_of_every_size() {
+    for labels in [2, 3, 5, 7, 8, 15, 16, 40, 300] {
+        let model = &categorical(labels);
+        let (parameters, panel) = &simulate(model, 3, &[45; 70], 0.1);
+        Case { model, parameters, panel }.check(Case::by_recursion);
+    }
+}
+
+#[test]
+fn discrete_panels_of_every_shape() {
+    let ragged: Vec<usize> = (0..150).map(|sequence| 1 + sequence * sequence % 97).collect();
+    for model in &[bernoulli(), categorical(4)] {
+        for states in [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 17] {
+            for (lengths, missing) in
+                [(&[10; 500][..], 0.0), (&ragged, 0.1), (&[300; 24], 0.0), (&[150], 0.0)]
+            {
+                let (parameters, panel) = &simulate(model, states, lengths, missing);
+                Case { model, parameters, panel }.check(Case::by_recursion);
+            }
+        }
+    }
+}
+
+#[test]
+fn cut_series() {
+    for model in &[bernoulli(), gaussian(), mixed()] {
+        for states in [1, 2, 3, 7] {
+            for lengths in [&[201][..], &[9001], &[5000, 3, 4100, 60]] {
+                let (parameters, panel) = &simulate(model, states, lengths, 0.1);
+                Case { model, parameters, panel }.check(Case::by_recursion);
+            }
+        }
+    }
+}
+
+/// So sticky and so alike that no piece forgets the state it started in.
+fn unforgetting(model: &Model) -> Parameters {
+    let transition = [[0.9995, 0.0005], [0.001, 0.999]];
+    Parameters::new(model, &[0.3, 0.7], &transition, &[[0.45], [0.55]]).unwrap()
+}
+
+#[test]
+fn cut_series_that_never_forget() {
+    let model = &bernoulli();
+    let parameters = &unforgetting(model);
+    for lengths in [&[700][..], &[20_000, 4500]] {
+        let panel = &simulate_from(model, parameters, lengths, 0.1);
+        Case { model, parameters, panel }.check(Case::by_recursion);
+    }
+}
+
+#[test]
+fn paths_are_continuous_across_cuts() {
+    let model = &bernoulli();
+    let parameters = &unforgetting(model);
+    let panel = &simulate_from(model, parameters, &[900], 0.0);
+    Case { model, parameters, panel }.check_sampled_counts(3000);
+    let model = &gaussian();
+    let (parameters, panel) = &simulate(model, 3, &[333, 20], 0.1);
+    Case { model, parameters, panel }.check_sampled_counts(3000);
+}
+
+#[test]
+fn a_weighted_long_series() {
+    let model = &gaussian();
+    let (parameters, panel) = simulate(model, 2, &[5000, 4200], 0.0);
+    let case =
+        Case { model, parameters: &parameters, panel: &panel.with_weights(vec![3, 1]).unwrap() };
+    case.check(Case::by_recursion);
+    case.check_sampled_counts(200);
+}
