@@ -2,3 +2,4 @@
 
 pub mod diagnostics;
 pub mod metropolis;
+pub mod predict;

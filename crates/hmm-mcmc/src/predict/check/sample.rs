@@ -1,0 +1,115 @@
+//! The part of the data that is checked: all of it if it is small, with weights turned into copies.
+
+use std::ops::Range;
+
+use hmm_core::{Engine, Error, Model, Panel, Parameters};
+use nalgebra::{DMatrix, DVector};
+
+/// About how many values are checked, when each is cheap to draw.
+const VALUES: f64 = 20_000.0;
+/// A sample of long sequences has at least about this many windows.
+const WINDOWS: usize = 10;
+/// A lag is examined if this many pairs of values lie that far apart.
+pub(super) const FEWEST_PAIRS: f64 = 10.0;
+
+/// The windows that begin equally far into their sequences.
+pub(super) struct Part {
+    offset: usize,
+    /// Their numbers in the sample.
+    pub windows: Range<usize>,
+}
+
+impl Part {
+    /// `draw`, with the distribution that its state has at the windows' first step.
+    pub fn shifted(&self, draw: &Parameters) -> Parameters {
+        let states = draw.states();
+        let mut power = DMatrix::from_column_slice(states, states, draw.transition());
+        let mut start = DVector::from_column_slice(draw.initial());
+        let mut left = self.offset;
+        while left > 0 {
+            if left % 2 == 1 {
+                start = &power * start;
+            }
+            power = &power * &power;
+            left /= 2;
+        }
+        let mut shifted = draw.clone();
+        shifted.parts_mut().initial.copy_from_slice(start.as_slice());
+        shifted
+    }
+}
+
+pub(super) struct Sample {
+    /// One sequence a window. Values that say nothing about the state are missing.
+    pub panel: Panel,
+    pub parts: Vec<Part>,
+    pub is_partial: bool,
+}
+
+impl Sample {
+    pub fn new(panel: &Panel, model: &Model, states: f64) -> Result<Self, Error> {
+        let effort = model.slots().len() as f64 + (model.width() as f64 + states - 3.0) / 40.0;
+        let budget = (VALUES / effort).max(100.0);
+        let total: f64 =
+            panel.spans().map(|(span, weight)| span.len() as f64 * weight as f64).sum();
+        let length = if total > budget { budget as usize / WINDOWS } else { usize::MAX };
+        let has_values = |run: &Range<usize>| {
+            let mut cells = panel.channels().iter().map(|channel| &channel.values()[run.clone()]);
+            cells.any(|values| values.iter().any(|value| !value.is_nan()))
+        };
+        let windows = panel.spans().flat_map(|(span, weight)| {
+            let window = move |offset: usize| {
+                let start = span.start + offset;
+                (offset, start..span.end.min(start.saturating_add(length)), weight as f64)
+            };
+            (0..span.end - span.start).step_by(length).map(window)
+        });
+        let windows = windows.filter(|(_, run, _)| has_values(run));
+        let total: f64 = windows.clone().map(|(_, run, weight)| run.len() as f64 * weight).sum();
+        let rate = (budget / total).min(1.0);
+
+        // Every copy of every window has the same chance, whatever its length.
+        let (mut chosen, mut owed, mut steps) = (Vec::new(), 0.5, 0);
+        for (offset, run, weight) in windows {
+            owed += weight * rate;
+            while owed >= 1.0 && (steps as f64) < 2.0 * budget {
+                owed -= 1.0;
+                steps += run.len();
+                chosen.push((offset, run.clone()));
+            }
+        }
+        chosen.sort_by_key(|(offset, _)| *offset);
+        let mut parts: Vec<Part> = Vec::new();
+        for alike in chosen.chunk_by(|a, b| a.0 == b.0) {
+            let start = parts.last().map_or(0, |part| part.windows.end);
+            parts.push(Part { offset: alike[0].0, windows: start..start + alike.len() });
+        }
+        let runs: Vec<_> = chosen.into_iter().map(|(_, run)| (run, 1)).collect();
+        let panel = Engine::new(panel.select(&runs)?, model)?.panel().clone();
+        Ok(Self { panel, parts, is_partial: rate < 1.0 })
+    }
+
+    /// The steps of each window.
+    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone {
+        self.panel.spans().map(|(span, _)| span)
+    }
+
+    /// The sum of `term` over the pairs of values `lag` apart in a window, and their number.
+    pub fn over_pairs(
+        &self,
+        values: &[f64],
+        lag: usize,
+        term: impl Fn(f64, f64) -> f64,
+    ) -> (f64, f64) {
+        let (mut sum, mut pairs) = (0.0, 0_u32);
+        for window in self.spans().map(|span| &values[span]) {
+            for (&a, &b) in window.iter().zip(window.iter().skip(lag)) {
+                if !(a + b).is_nan() {
+                    sum += term(a, b);
+                    pairs += 1;
+                }
+            }
+        }
+        (sum, pairs.into())
+    }
+}

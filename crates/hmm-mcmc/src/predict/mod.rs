@@ -1,0 +1,21 @@
+//! What posterior draws say about states, the future, new data and the model's fit.
+//!
+//! Every function takes equally weighted draws; one draw stands for fixed parameters. On large data
+//! the draws are thinned evenly to a budget of work that is a formula, never a timing. Work is spread
+//! over the current [rayon] pool, and no result depends on its size.
+
+mod check;
+mod decode;
+mod draws;
+mod forecast;
+mod held_out;
+mod long_run;
+mod mixture;
+mod sequences;
+
+pub use check::{Checks, Comparison, Finding, ResidualTest, Residuals, check};
+pub use decode::{Decoded, decode};
+pub use forecast::{Forecast, MAX_STEPS, Prediction, forecast};
+pub use held_out::log_predictive_density;
+pub use long_run::{Interval, LongRun, StateInTheLongRun, long_run};
+pub use mixture::QUANTILES;
