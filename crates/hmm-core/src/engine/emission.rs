@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::layout::{Alphabet, Observed};
-use crate::simd::{self, LANES, Lanes};
+use crate::simd::{self, LANES, Lanes, sized};
 use crate::{Channel, Counts, Model, Parameters, VectorLevel};
 
 /// Rows handled at a time, so that they stay in the fastest cache.
@@ -14,14 +14,6 @@ pub(super) const TILE: usize = 32;
 /// The tiles of a run of rows.
 pub(super) fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(TILE).map(move |start| start..rows.end.min(start + TILE))
-}
-
-/// Grows a buffer to at least `length` and returns that much of it, with stale contents.
-pub(super) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    if buffer.len() < length {
-        buffer.resize(length, T::default());
-    }
-    &mut buffer[..length]
 }
 
 /// Writes the log densities of a run of cells, less their constants, state by state.
@@ -94,6 +86,10 @@ impl Table {
             .zip(&alphabet.frequencies)
             .map(|(shift, frequency)| shift * frequency)
             .sum()
+    }
+
+    pub fn densities(&self) -> &[Lanes] {
+        &self.densities
     }
 
     /// Turns counts of each symbol in each state, kept symbol by symbol, into statistics.

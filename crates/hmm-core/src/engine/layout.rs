@@ -3,9 +3,11 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::words::Words;
 use crate::simd::{Codes, LANES, Lanes};
 use crate::{Channel, Model, Panel};
 
@@ -66,6 +68,8 @@ pub(super) struct Layout {
     pub copies: Vec<(usize, usize)>,
     /// The sum of the log densities' constants.
     pub log_constant: f64,
+    /// Planned when first needed.
+    words: OnceLock<Option<Words>>,
 }
 
 /// A run of steps, equal to any other with the same cells.
@@ -172,7 +176,40 @@ impl Layout {
             observed,
             copies,
             log_constant,
+            words: OnceLock::new(),
         }
+    }
+
+    pub fn alphabet(&self) -> Option<&Alphabet> {
+        if let Observed::Symbols { alphabet, .. } = &self.observed { Some(alphabet) } else { None }
+    }
+
+    /// The size of the alphabet, or 0 if there is none.
+    pub fn symbols(&self) -> usize {
+        self.alphabet().map_or(0, |alphabet| alphabet.symbols)
+    }
+
+    pub fn words(&self) -> Option<&Words> {
+        self.words.get_or_init(|| Words::new(self)).as_ref()
+    }
+
+    /// The symbols of the distinct sequences, uncut and end to end, and each one's place and weight.
+    pub fn spell(&self) -> (Vec<u16>, Vec<(Range<usize>, f64)>) {
+        let (mut text, mut sequences) = (Vec::new(), Vec::<(Range<usize>, f64)>::new());
+        let Observed::Symbols { codes, .. } = &self.observed else { return (text, sequences) };
+        for batch in &self.batches {
+            for lane in (0..LANES).filter(|&lane| batch.weights.0[lane] > 0.0) {
+                let start = text.len();
+                text.extend(
+                    codes[batch.rows.start..][..batch.lane(lane).len()].iter().map(|row| row[lane]),
+                );
+                match sequences.last_mut() {
+                    Some((steps, _)) if !batch.opens(lane) => steps.end = text.len(),
+                    _ => sequences.push((start..text.len(), batch.weights.0[lane])),
+                }
+            }
+        }
+        (text, sequences)
     }
 }
 

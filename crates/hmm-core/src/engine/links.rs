@@ -14,6 +14,8 @@ pub(super) struct Links {
     states: usize,
     /// For each batch, the rows of its pieces' matrices.
     pub transfers: Vec<Lanes>,
+    /// For each batch, the log-likelihood divided out of them.
+    pub scales: Vec<f64>,
     /// For each batch, the state distribution just before its pieces; zero where one opens a sequence.
     entries: Vec<Lanes>,
     /// For each batch, the likelihood of what follows its pieces.
@@ -23,6 +25,7 @@ pub(super) struct Links {
 impl Links {
     pub fn reset(&mut self, batches: usize, states: usize) {
         self.states = states;
+        self.scales.resize(batches, 0.0);
         self.transfers.resize(batches * states * states, Lanes::ZERO);
         for (ends, neutral) in [(&mut self.entries, Lanes::ZERO), (&mut self.exits, Lanes::ONE)] {
             ends.clear();

@@ -1,38 +1,27 @@
 //! The recursions over a whole panel.
 
+mod costs;
 mod emission;
 mod exact;
 mod layout;
 mod links;
 mod pass;
+mod scaled;
 mod spread;
+mod words;
 
 use std::sync::Arc;
 
 use rand::RngExt;
-use rayon::prelude::*;
 
-use self::emission::{Emitter, Table};
+pub use self::costs::Costs;
+use self::costs::Lanework;
 use self::exact::Exact;
-use self::layout::{Layout, Observed};
-use self::links::Links;
-use self::pass::{Job, Observer, Pass, Tally};
+use self::layout::Layout;
+use self::pass::{Job, Observer};
+use self::scaled::Scaled;
 use crate::counts::add_to;
 use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, VectorLevel, random};
-
-/// With a transition probability below this, a state lost to underflow could matter later.
-const SAFE_TRANSITION: f64 = 1e-100;
-
-/// Rough nanoseconds for one pass over the data.
-#[derive(Clone, Copy, Debug)]
-pub struct Costs {
-    /// For [`Engine::log_likelihood`].
-    pub likelihood: f64,
-    /// For [`Engine::expected_counts`].
-    pub expectation: f64,
-    /// For [`Engine::sample_counts`].
-    pub sampling: f64,
-}
 
 /// A panel prepared for a model, with the working memory of the recursions.
 ///
@@ -46,12 +35,7 @@ pub struct Engine {
     panel: Arc<Panel>,
     layout: Arc<Layout>,
     model: Model,
-    level: VectorLevel,
-    threaded: bool,
-    table: Table,
-    links: Links,
-    scales: Vec<f64>,
-    tallies: Vec<Tally>,
+    scaled: Scaled,
 }
 
 impl Engine {
@@ -66,30 +50,19 @@ impl Engine {
             }
         }
         let layout = Arc::new(Layout::new(&panel, model));
-        let (scales, tallies) =
-            (vec![0.0; layout.linked], vec![Tally::default(); layout.chunks.len()]);
-        let (model, level) = (model.clone(), VectorLevel::best());
-        Ok(Self {
-            panel,
-            layout,
-            model,
-            level,
-            threaded: true,
-            table: Table::default(),
-            links: Links::default(),
-            scales,
-            tallies,
-        })
+        Ok(Self { scaled: Scaled::new(&layout), panel, layout, model: model.clone() })
     }
 
     /// Uses the given vector instructions in place of the best.
-    pub fn with_level(self, level: VectorLevel) -> Self {
-        Self { level, ..self }
+    pub fn with_level(mut self, level: VectorLevel) -> Self {
+        self.scaled.level = level;
+        self
     }
 
     /// Whether one pass may use several threads. Turn it off when every thread has a chain to run.
-    pub fn with_threads(self, threaded: bool) -> Self {
-        Self { threaded, ..self }
+    pub fn with_threads(mut self, threaded: bool) -> Self {
+        self.scaled.threaded = threaded;
+        self
     }
 
     /// The same data and families under another prior of the hidden chain.
@@ -110,28 +83,8 @@ impl Engine {
     /// About how many nanoseconds each kind of pass takes with `states` states. It is a formula, not
     /// a timing, so that samplers can share out their effort and still repeat exactly.
     pub fn costs(&self, states: usize) -> Costs {
-        let (k, layout) = (states as f64, &self.layout);
-        let emission = match &layout.observed {
-            Observed::Symbols { alphabet, .. } if alphabet.symbols <= 16 => 0.3 * k,
-            Observed::Symbols { .. } => 1.5 * k,
-            Observed::Cells(channels) => (2.0 + channels.len() as f64) * k,
-        };
-        let row = 2.0 + 0.15 * k * k + emission;
-        let mut costs =
-            Costs { likelihood: 100.0 * k, expectation: 150.0 * k, sampling: 150.0 * k };
-        for (index, batch) in layout.batches.iter().enumerate() {
-            let rows = batch.rows.len() as f64;
-            let transfer = if index < layout.linked {
-                (rows + (k - 1.0) * rows.min(64.0)) * row + 20.0 * k * k
-            } else {
-                0.0
-            };
-            let paths = batch.weights.0.iter().copied().fold(0.0, f64::max).min(40.0 * k * k);
-            costs.likelihood += if index < layout.linked { transfer } else { 20.0 + rows * row };
-            costs.expectation += transfer + 60.0 + 3.0 * rows * row;
-            costs.sampling += transfer + (30.0 + rows * row) * (1.0 + 2.0 * paths);
-        }
-        costs
+        let by_words = self.layout.words().and_then(|words| words.costs(states));
+        by_words.unwrap_or_else(|| Lanework::of(&self.layout).costs(states))
     }
 
     /// The log-likelihood with all constants; −∞ if the data are impossible.
@@ -201,7 +154,12 @@ impl Engine {
         };
         // An observer must not see a pass that is then abandoned, so try the model first.
         let counts = &mut Counts::default();
-        if self.run_lanes(Job::Likelihood, parameters, counts, None).is_none() {
+        let idle: Observer<'_> = &mut |_, _, _| ();
+        if self
+            .scaled
+            .run(&self.layout, &self.model, Job::Likelihood, parameters, counts, Some(idle))
+            .is_none()
+        {
             return self
                 .run_exact(Job::Expect, parameters, counts, Some(&mut add), |_| 1)
                 .map(drop);
@@ -250,113 +208,19 @@ impl Engine {
         counts: &mut Counts,
         mut observer: Option<Observer<'_>>,
     ) -> Result<f64, Error> {
-        let log_likelihood = match self.run_lanes(
+        let scaled = self.scaled.run(
+            &self.layout,
+            &self.model,
             job,
             parameters,
             counts,
-            observer.as_mut().map(|observer| &mut **observer as _),
-        ) {
+            reborrow(&mut observer),
+        );
+        let log_likelihood = match scaled {
             Some(log_likelihood) => log_likelihood,
             None => self.run_exact(job, parameters, counts, observer, |weight| weight)?,
         };
         Ok(log_likelihood + self.layout.log_constant)
-    }
-
-    /// The fast path; `None` if underflow may have cost accuracy.
-    fn run_lanes(
-        &mut self,
-        job: Job,
-        parameters: &Parameters,
-        counts: &mut Counts,
-        mut observer: Option<Observer<'_>>,
-    ) -> Option<f64> {
-        let Self { layout, model, level, table, links, scales, tallies, .. } = self;
-        let states = parameters.states();
-        if !parameters.transition().iter().all(|&probability| probability >= SAFE_TRANSITION) {
-            return None;
-        }
-        let alphabet = if let Observed::Symbols { alphabet, .. } = &layout.observed {
-            Some(alphabet)
-        } else {
-            None
-        };
-        let mut log_likelihood =
-            alphabet.map_or(0.0, |alphabet| table.fill(*level, model, parameters, alphabet));
-        let pass = Pass {
-            layout,
-            emitter: Emitter {
-                level: *level,
-                model,
-                parameters,
-                observed: &layout.observed,
-                table,
-            },
-        };
-        let threaded = self.threaded
-            && tallies.len() > 1
-            && observer.is_none()
-            && rayon::current_num_threads() > 1;
-
-        if layout.linked > 0 {
-            links.reset(layout.linked, states);
-            let transfer = |((matrices, scale), batch): ((&mut [_], &mut f64), _)| {
-                *scale = pass.transfer(batch, matrices)
-            };
-            if threaded {
-                links
-                    .transfers
-                    .par_chunks_mut(states * states)
-                    .zip(&mut *scales)
-                    .zip(&layout.batches)
-                    .for_each(transfer);
-            } else {
-                links
-                    .transfers
-                    .chunks_mut(states * states)
-                    .zip(&mut *scales)
-                    .zip(&layout.batches)
-                    .for_each(transfer);
-            }
-            log_likelihood += scales.iter().sum::<f64>();
-            let mut rng =
-                if let Job::Sample(seed) = job { Some(random::stream(seed, &[])) } else { None };
-            for pieces in &layout.series {
-                log_likelihood += links.filter(pieces.clone());
-                if job != Job::Likelihood {
-                    links.close(pieces.clone(), rng.as_mut());
-                }
-            }
-        }
-        if !log_likelihood.is_finite() {
-            return None;
-        }
-
-        if threaded {
-            tallies
-                .par_iter_mut()
-                .enumerate()
-                .for_each(|(chunk, tally)| pass.run(job, chunk, links, tally, None));
-        } else {
-            for (chunk, tally) in tallies.iter_mut().enumerate() {
-                pass.run(
-                    job,
-                    chunk,
-                    links,
-                    tally,
-                    observer.as_mut().map(|observer| &mut **observer as _),
-                );
-            }
-        }
-        log_likelihood += tallies.iter().map(|tally| tally.log_likelihood).sum::<f64>();
-        if job != Job::Likelihood {
-            counts.reset(model, states);
-            tallies.iter().for_each(|tally| counts.add(&tally.counts));
-            if let (Some(alphabet), [first, rest @ ..]) = (alphabet, &mut tallies[..]) {
-                rest.iter().for_each(|tally| add_to(&mut first.by_symbol, &tally.by_symbol));
-                table.accumulate(model, parameters, alphabet, &first.by_symbol, counts);
-            }
-        }
-        log_likelihood.is_finite().then_some(log_likelihood)
     }
 
     /// The safe path, with `copies(weight)` copies of each sequence.
@@ -383,10 +247,14 @@ impl Engine {
                         copies,
                         rng.as_mut(),
                         counts,
-                        observer.as_mut().map(|observer| &mut **observer as _),
+                        reborrow(&mut observer),
                     )?,
                 };
         }
         Ok(log_likelihood)
     }
+}
+
+fn reborrow<'a>(observer: &'a mut Option<Observer<'_>>) -> Option<Observer<'a>> {
+    observer.as_mut().map(|observer| &mut **observer as _)
 }

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::emission::{Emitter, TILE, sized, tiles};
-use super::layout::{Batch, Layout, Observed};
+use super::emission::{Emitter, TILE, tiles};
+use super::layout::{Batch, Layout};
 use super::links::Links;
 use super::spread::spread;
-use crate::simd::{self, Ending, Front, LANES, LaneGenerator, Lanes};
+use crate::simd::{self, Ending, Front, LANES, LaneGenerator, Lanes, sized};
 use crate::{Counts, Generator, MAX_STATES, random};
 
 /// The exit of a sequence that nothing follows.
@@ -148,13 +148,8 @@ impl Pass<'_> {
             batches.start = batches.start.max(self.layout.linked);
         } else {
             tally.counts.reset(self.emitter.model, states);
-            let symbols = if let Observed::Symbols { alphabet, .. } = &self.layout.observed {
-                alphabet.symbols
-            } else {
-                0
-            };
             tally.by_symbol.clear();
-            tally.by_symbol.resize(symbols * states, 0.0);
+            tally.by_symbol.resize(self.layout.symbols() * states, 0.0);
         }
         let mut generators = if let Job::Sample(seed) = job {
             let mut rng = random::stream(seed, &[chunk as u64]);

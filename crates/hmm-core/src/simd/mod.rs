@@ -6,7 +6,9 @@
 mod cells;
 mod emit;
 mod math;
+mod program;
 mod recursions;
+mod rows;
 
 use std::sync::LazyLock;
 
@@ -15,10 +17,22 @@ use fearless_simd::{Level, f64x8};
 
 pub(crate) use cells::{add_each, weighted_sums};
 pub(crate) use emit::{Codes, count_moves, count_symbols, expand_masks, exponentiate, look_up};
+pub(crate) use program::{MAX_WORD_STATES, Program, Section, Stage, Step, Totals};
 pub(crate) use recursions::{Ending, Front, LaneGenerator, backward, forward, sample};
 
 /// The number of sequences that advance together.
 pub(crate) const LANES: usize = 8;
+
+/// Below this total, what has underflowed since the last rescaling might have mattered.
+const SAFE_TOTAL: f64 = 1e-150;
+
+/// Grows a buffer to at least `length` and returns that much of it, with stale contents.
+pub(crate) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    if buffer.len() < length {
+        buffer.resize(length, T::default());
+    }
+    &mut buffer[..length]
+}
 
 /// One number a lane.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]

@@ -4,13 +4,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8, mask64x8, u64x8};
 use rand::RngExt;
 
-use super::{LANES, Lanes, VectorLevel, math};
+use super::{LANES, Lanes, SAFE_TOTAL, VectorLevel, math};
 use crate::{Generator, MAX_STATES};
 
 /// Rows between rescalings of the forward variables.
 const RESCALE_EVERY: usize = 8;
-/// Below this total, what has underflowed since the last rescaling might have mattered.
-const SAFE_TOTAL: f64 = 1e-150;
 /// Up to this many states, the number is a compile-time constant and the variables stay in registers.
 const UNROLLED: usize = 6;
 
