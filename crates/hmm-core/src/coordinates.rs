@@ -56,13 +56,14 @@ impl Model {
         for (state, (row, emission)) in
             rows.zip(parts.emissions.chunks_exact_mut(self.width())).enumerate()
         {
-            simplex::from_free(&free[self.row_place(states, state)], state, row);
+            simplex::logs_from_free(&free[self.row_place(states, state)], state, row);
             let free = &free[self.emission_place(states, state)];
             for slot in self.slots() {
                 slot.family()
                     .from_free(&free[slot.coordinates()], &mut emission[slot.parameters()]);
             }
         }
+        simplex::from_logs(parts.transition, states);
         self.settle_start(parameters);
     }
 

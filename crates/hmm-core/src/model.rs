@@ -204,17 +204,14 @@ impl Model {
             if slot.family.needs_trials() {
                 Error::check_size("trials, one a value", cells.values.len(), cells.trials.len())?;
             }
-            let refused = |&(index, &value): &(usize, &f64)| {
-                !value.is_nan() && !slot.family.supports(value, cells.trials_at(index))
-            };
-            if let Some((index, &value)) = cells.values.iter().enumerate().find(refused) {
+            if let Some(index) = slot.family.first_unsupported(cells) {
                 let (sequence, step) = panel.locate(index);
                 return Err(Error::Value {
                     family: slot.family.name(),
                     channel,
                     sequence,
                     step,
-                    value,
+                    value: cells.values[index],
                 });
             }
         }

@@ -58,9 +58,13 @@ impl Channel {
 
     /// The cells at `steps`, in that order; `None` gives a missing cell.
     pub(crate) fn gather(&self, steps: impl Iterator<Item = Option<usize>> + Clone) -> Self {
-        let pick = |from: &[f64]| {
+        self.rearrange(|from| {
             steps.clone().map(|step| step.map_or(f64::NAN, |step| from[step])).collect()
-        };
+        })
+    }
+
+    /// Does the same to the values and to any trials.
+    pub(crate) fn rearrange(&self, pick: impl Fn(&[f64]) -> Vec<f64>) -> Self {
         let trials = if self.trials.is_empty() { Vec::new() } else { pick(&self.trials) };
         Self { values: pick(&self.values), trials }
     }

@@ -70,13 +70,29 @@ pub fn to_free(probabilities: &[f64], reference: usize, free: &mut [f64]) {
 
 /// Writes the probabilities that have the coordinates `free`.
 pub fn from_free(free: &[f64], reference: usize, probabilities: &mut [f64]) {
-    let largest = free.iter().copied().fold(0.0, f64::max);
-    probabilities[reference] = if largest == 0.0 { 1.0 } else { (-largest).exp() };
-    for (coordinate, index) in free.iter().zip(others(probabilities.len(), reference)) {
-        probabilities[index] = (coordinate - largest).exp();
+    logs_from_free(free, reference, probabilities);
+    from_logs(probabilities, probabilities.len());
+}
+
+/// Writes the logarithms of those probabilities over the largest.
+#[inline]
+pub(crate) fn logs_from_free(free: &[f64], reference: usize, logs: &mut [f64]) {
+    let largest =
+        free.iter().fold(0.0, |largest, &next| if next > largest { next } else { largest });
+    logs[reference] = -largest;
+    for (coordinate, index) in free.iter().zip(others(logs.len(), reference)) {
+        logs[index] = coordinate - largest;
     }
-    normalize(probabilities);
-    keep_positive(probabilities);
+}
+
+/// Turns vectors of such logarithms, end to end, into probabilities.
+#[inline]
+pub(crate) fn from_logs(logs: &mut [f64], length: usize) {
+    crate::simd::exp_each(logs);
+    for probabilities in logs.chunks_exact_mut(length) {
+        normalize(probabilities);
+    }
+    keep_positive(logs);
 }
 
 /// Writes the gradient of Σ `count(i)` log pᵢ in the coordinates.

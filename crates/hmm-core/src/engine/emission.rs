@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::layout::{Alphabet, Observed};
-use crate::simd::{self, LANES, Lanes, sized};
+use crate::simd::{self, Binary, LANES, Lanes, sized};
 use crate::{Channel, Counts, Model, Parameters, VectorLevel};
 
 /// Rows handled at a time, so that they stay in the fastest cache.
@@ -128,9 +128,18 @@ pub(super) struct Emitter<'a> {
     pub parameters: &'a Parameters,
     pub observed: &'a Observed,
     pub table: &'a Table,
+    /// The densities of the first rows, if they are known. Their shifts are already counted.
+    pub kept: &'a [Lanes],
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    /// The rows, if they are so simple that a recursion can look up their densities as it goes.
+    pub fn binary(&self, rows: Range<usize>) -> Option<Binary<'a>> {
+        let Observed::Symbols { codes, alphabet } = self.observed else { return None };
+        (alphabet.symbols <= Binary::SYMBOLS)
+            .then(|| Binary { table: &self.table.densities, codes: &codes[rows] })
+    }
+
     /// Writes the densities of a tile of rows, and adds to `shift` the logarithms divided out of them.
     pub fn densities(
         &self,
@@ -139,6 +148,10 @@ impl Emitter<'_> {
         out: &mut [Lanes],
         shift: &mut Lanes,
     ) {
+        let states = self.parameters.states();
+        if let Some(kept) = self.kept.get(rows.start * states..rows.end * states) {
+            return out.copy_from_slice(kept);
+        }
         match self.observed {
             Observed::Symbols { codes, alphabet } => simd::look_up(
                 self.level,

@@ -1,20 +1,21 @@
 //! A panel rearranged for vector lanes: identical sequences collapsed, long ones cut into pieces,
 //! and the rest sorted into batches of eight.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::symbols::{self, MAX_SYMBOLS, Run};
 use super::words::Words;
 use crate::simd::{Codes, LANES, Lanes};
 use crate::{Channel, Model, Panel};
 
-/// Data with more distinct observations than this get their densities step by step, not from a table.
-const MAX_SYMBOLS: usize = 4096;
+/// Up to this many symbols, those of sampled paths are counted from bit masks.
+const MASKED_SYMBOLS: usize = 32;
 /// A sequence is never cut if it is shorter than this, and always if it is longer than `ALWAYS_CUT`.
-const NEVER_CUT: usize = 200;
+const NEVER_CUT: usize = 40;
 const ALWAYS_CUT: usize = 4096;
 const LONGEST_PIECE: usize = 1024;
 /// The fewest rows worth a thread's while, and the most chunks.
@@ -32,6 +33,8 @@ pub(super) struct Batch {
     pub origins: [usize; LANES],
     /// A bit for each lane that starts a sequence, and does not continue one.
     pub opening: u8,
+    /// Its place in the layout's masks, if there are any.
+    pub masks: Range<usize>,
 }
 
 /// The observations of all rows.
@@ -64,6 +67,8 @@ pub(super) struct Layout {
     /// Runs of batches, each one thread's job. They never depend on the number of threads.
     pub chunks: Vec<Range<usize>>,
     pub observed: Observed,
+    /// For each batch and each symbol but the first, a byte a row with a bit for each lane that has it.
+    pub masks: Vec<u8>,
     /// Each collapsed sequence, and the one that stands for it.
     pub copies: Vec<(usize, usize)>,
     /// The sum of the log densities' constants.
@@ -71,43 +76,6 @@ pub(super) struct Layout {
     /// Planned when first needed.
     words: OnceLock<Option<Words>>,
 }
-
-/// A run of steps, equal to any other with the same cells.
-struct Run<'a>(&'a Panel, Range<usize>);
-
-impl Run<'_> {
-    fn bits(&self) -> impl Iterator<Item = u64> {
-        let cells = self.0.channels().iter().map(|channel| channel.cells(self.1.clone()));
-        cells
-            .flat_map(|cells| cells.values.iter().chain(cells.trials))
-            .map(|value| if value.is_nan() { u64::MAX } else { value.to_bits() })
-    }
-}
-
-impl Hash for Run<'_> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        // Whole numbers differ in their high bits alone, which a multiplicative hash would lose.
-        self.bits().for_each(|bits| hasher.write_u64(bits ^ (bits >> 45)));
-    }
-}
-
-impl PartialEq for Run<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.1.len() == other.1.len()
-            && self.0.channels().iter().all(|channel| {
-                let (ours, theirs) =
-                    (channel.cells(self.1.clone()), channel.cells(other.1.clone()));
-                let same = |a: &[f64], b: &[f64]| {
-                    a.iter()
-                        .zip(b)
-                        .all(|(a, b)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()))
-                };
-                same(ours.values, theirs.values) && same(ours.trials, theirs.trials)
-            })
-    }
-}
-
-impl Eq for Run<'_> {}
 
 /// What one lane holds.
 struct Piece {
@@ -118,7 +86,11 @@ struct Piece {
 
 impl Layout {
     pub fn new(panel: &Panel, model: &Model) -> Self {
-        let (mut whole, copies) = collapse(panel);
+        let keys = symbols::keys(panel);
+        let (mut whole, copies) = match &keys {
+            Some((keys, _)) => collapse(panel, |steps| bytemuck::cast_slice::<_, u8>(&keys[steps])),
+            None => collapse(panel, |steps| Run(panel, steps)),
+        };
         let steps: usize = whole.iter().map(|piece| piece.steps.len()).sum();
         let share = steps.div_ceil(LANES);
         // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
@@ -140,21 +112,26 @@ impl Layout {
         whole.sort_by_key(|piece| std::cmp::Reverse((piece.steps.len(), piece.weight)));
 
         let mut rows = 0;
-        let batches: Vec<Batch> = pieces
+        let mut batches: Vec<Batch> = pieces
             .chunks(LANES)
             .chain(whole.chunks(LANES))
             .map(|lanes| Batch::new(lanes, &mut rows))
             .collect();
         let linked = pieces.len().div_ceil(LANES);
-        let observed = encode(panel, &batches, rows).unwrap_or_else(|| {
-            Observed::Cells(
-                panel
-                    .channels()
-                    .iter()
-                    .map(|channel| channel.gather(batches.iter().flat_map(Batch::steps)))
-                    .collect(),
-            )
-        });
+        let observed = keys
+            .and_then(|(keys, bound)| encode(panel, &keys, bound, &batches, rows))
+            .unwrap_or_else(|| {
+                Observed::Cells(
+                    panel
+                        .channels()
+                        .iter()
+                        .map(|channel| {
+                            channel.rearrange(|column| interleave(column, &batches, rows))
+                        })
+                        .collect(),
+                )
+            });
+        let masks = mask(&observed, &mut batches);
         let log_constant = match &observed {
             Observed::Symbols { alphabet, .. } => {
                 log_constant(model, &alphabet.channels, 0..alphabet.symbols, |symbol| {
@@ -174,6 +151,7 @@ impl Layout {
             series,
             linked,
             observed,
+            masks,
             copies,
             log_constant,
             words: OnceLock::new(),
@@ -187,6 +165,11 @@ impl Layout {
     /// The size of the alphabet, or 0 if there is none.
     pub fn symbols(&self) -> usize {
         self.alphabet().map_or(0, |alphabet| alphabet.symbols)
+    }
+
+    /// The number of rows that hold pieces.
+    pub fn linked_rows(&self) -> usize {
+        self.batches[..self.linked].last().map_or(0, |batch| batch.rows.end)
     }
 
     pub fn words(&self) -> Option<&Words> {
@@ -223,6 +206,7 @@ impl Batch {
             weights: Lanes::ZERO,
             origins: [0; LANES],
             opening: u8::MAX,
+            masks: 0..0,
         };
         for (lane, piece) in pieces.iter().enumerate() {
             batch.lengths.0[lane] = piece.steps.len() as f64;
@@ -242,14 +226,51 @@ impl Batch {
         self.origins[lane]..self.origins[lane] + self.lengths.0[lane] as usize
     }
 
-    /// The panel step in each lane of each row; `None` for padding.
-    fn steps(&self) -> impl Iterator<Item = Option<usize>> + Clone {
-        (0..self.rows.len() * LANES).map(|cell| self.lane(cell % LANES).nth(cell / LANES))
+    pub fn heaviest(&self) -> f64 {
+        self.weights.0.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// The length of a mask of its rows. Zeros after the last let them be counted in whole words.
+    pub fn stride(&self) -> usize {
+        self.rows.len().next_multiple_of(8) + 1
     }
 }
 
+/// A column's cells row by row, with missing ones for padding.
+fn interleave(column: &[f64], batches: &[Batch], rows: usize) -> Vec<f64> {
+    let mut cells = vec![[f64::NAN; LANES]; rows];
+    for (batch, lane) in lanes(batches) {
+        let rows = cells[batch.rows.clone()].iter_mut();
+        rows.zip(&column[batch.lane(lane)]).for_each(|(row, &value)| row[lane] = value);
+    }
+    cells.into_flattened()
+}
+
+fn lanes(batches: &[Batch]) -> impl Iterator<Item = (&Batch, usize)> {
+    batches.iter().flat_map(|batch| (0..LANES).map(move |lane| (batch, lane)))
+}
+
+fn mask(observed: &Observed, batches: &mut [Batch]) -> Vec<u8> {
+    let mut masks = Vec::new();
+    let Observed::Symbols { codes, alphabet } = observed else { return masks };
+    for batch in batches.iter_mut().filter(|_| alphabet.symbols <= MASKED_SYMBOLS) {
+        let (start, stride) = (masks.len(), batch.stride());
+        batch.masks = start..start + stride * (alphabet.symbols - 1);
+        masks.resize(batch.masks.end, 0);
+        for (symbol, masks) in (1..).zip(masks[start..].chunks_exact_mut(stride)) {
+            for (mask, row) in masks.iter_mut().zip(&codes[batch.rows.clone()]) {
+                *mask = (0..LANES).map(|lane| u8::from(row[lane] == symbol) << lane).sum();
+            }
+        }
+    }
+    masks
+}
+
 /// The distinct sequences of positive weight, and which sequences were folded into which.
-fn collapse(panel: &Panel) -> (Vec<Piece>, Vec<(usize, usize)>) {
+fn collapse<K: Hash + Eq>(
+    panel: &Panel,
+    key: impl Fn(Range<usize>) -> K,
+) -> (Vec<Piece>, Vec<(usize, usize)>) {
     let (mut distinct, mut copies) = (Vec::<Piece>::new(), Vec::new());
     let mut seen = FxHashMap::default();
     for (sequence, (steps, weight)) in
@@ -260,7 +281,7 @@ fn collapse(panel: &Panel) -> (Vec<Piece>, Vec<(usize, usize)>) {
         let (first, place) = if steps.len() > ALWAYS_CUT {
             fresh
         } else {
-            *seen.entry(Run(panel, steps.clone())).or_insert(fresh)
+            *seen.entry(key(steps.clone())).or_insert(fresh)
         };
         if first == sequence {
             distinct.push(Piece { steps, weight, opens: true });
@@ -273,29 +294,34 @@ fn collapse(panel: &Panel) -> (Vec<Piece>, Vec<(usize, usize)>) {
 }
 
 /// Codes the rows as symbols, unless so many are distinct that a table would not pay.
-fn encode(panel: &Panel, batches: &[Batch], rows: usize) -> Option<Observed> {
+fn encode(
+    panel: &Panel,
+    keys: &[u16],
+    bound: usize,
+    batches: &[Batch],
+    rows: usize,
+) -> Option<Observed> {
     let limit = (2 * rows).clamp(2 * LANES, MAX_SYMBOLS);
-    let (mut examples, mut frequencies) = (vec![None], vec![0.0]);
-    let mut seen = FxHashMap::default();
-    let mut codes = vec![[0; LANES]; rows];
-    for (batch, lane) in batches.iter().flat_map(|batch| (0..LANES).map(move |lane| (batch, lane)))
-    {
+    let (mut examples, mut frequencies) = (vec![None], vec![0_u64]);
+    let (mut known, mut codes) = (vec![None; bound], vec![[0; LANES]; rows]);
+    for (batch, lane) in lanes(batches) {
+        let weight = batch.weights.0[lane] as u64;
         for (step, row) in batch.lane(lane).zip(&mut codes[batch.rows.clone()]) {
-            if panel.channels().iter().all(|channel| channel.values()[step].is_nan()) {
-                continue;
-            }
-            let symbol = *seen.entry(Run(panel, step..step + 1)).or_insert_with(|| {
+            row[lane] = *known[usize::from(keys[step])].get_or_insert_with(|| {
+                if panel.channels().iter().all(|channel| channel.values()[step].is_nan()) {
+                    return 0;
+                }
                 examples.push(Some(step));
-                frequencies.push(0.0);
-                examples.len() - 1
+                frequencies.push(0);
+                (examples.len() - 1) as u16
             });
-            if symbol >= limit {
-                return None;
-            }
-            frequencies[symbol] += batch.weights.0[lane];
-            row[lane] = symbol as u16;
+            frequencies[usize::from(row[lane])] += weight;
+        }
+        if examples.len() > limit {
+            return None;
         }
     }
+    let frequencies = frequencies.into_iter().map(|frequency| frequency as f64).collect();
     let symbols = examples.len();
     examples.resize(symbols.next_multiple_of(LANES), None);
     let channels =

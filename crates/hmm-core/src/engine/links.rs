@@ -54,6 +54,14 @@ impl Links {
             .for_each(|(end, &value)| end.0[piece % LANES] = value);
     }
 
+    pub fn set_entry(&mut self, piece: usize, weights: &[f64]) {
+        Self::set(&mut self.entries, piece, weights);
+    }
+
+    pub fn set_exit(&mut self, piece: usize, weights: &[f64]) {
+        Self::set(&mut self.exits, piece, weights);
+    }
+
     /// Filters along one sequence's pieces, and returns the log-likelihood that the matrices hold.
     pub fn filter(&mut self, pieces: Range<usize>) -> f64 {
         let mut filtered = [0.0; crate::MAX_STATES];

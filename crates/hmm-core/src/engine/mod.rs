@@ -1,6 +1,7 @@
 //! The recursions over a whole panel.
 
 mod costs;
+mod draw;
 mod emission;
 mod exact;
 mod layout;
@@ -8,6 +9,9 @@ mod links;
 mod pass;
 mod scaled;
 mod spread;
+mod symbols;
+mod transfer;
+mod walk;
 mod words;
 
 use std::sync::Arc;
@@ -15,7 +19,6 @@ use std::sync::Arc;
 use rand::RngExt;
 
 pub use self::costs::Costs;
-use self::costs::Lanework;
 use self::exact::Exact;
 use self::layout::Layout;
 use self::pass::{Job, Observer};
@@ -44,9 +47,9 @@ impl Engine {
         let mut panel = panel.into();
         model.check(&panel)?;
         for (channel, slot) in model.slots().iter().enumerate() {
-            let says_nothing = |value: f64| !slot.family().is_informative(value);
-            if panel.channels()[channel].values().iter().copied().any(says_nothing) {
-                Arc::make_mut(&mut panel).blank(channel, says_nothing);
+            if !slot.family().all_informative(panel.channels()[channel].values()) {
+                Arc::make_mut(&mut panel)
+                    .blank(channel, |value| !slot.family().is_informative(value));
             }
         }
         let layout = Arc::new(Layout::new(&panel, model));
@@ -84,7 +87,7 @@ impl Engine {
     /// a timing, so that samplers can share out their effort and still repeat exactly.
     pub fn costs(&self, states: usize) -> Costs {
         let by_words = self.layout.words().and_then(|words| words.costs(states));
-        by_words.unwrap_or_else(|| Lanework::of(&self.layout).costs(states))
+        by_words.unwrap_or_else(|| costs::by_lanes(&self.layout, states))
     }
 
     /// The log-likelihood with all constants; −∞ if the data are impossible.

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use super::draw::most_paths;
 use super::emission::{Emitter, TILE, tiles};
 use super::layout::{Batch, Layout};
 use super::links::Links;
-use super::spread::spread;
 use crate::simd::{self, Ending, Front, LANES, LaneGenerator, Lanes, sized};
-use crate::{Counts, Generator, MAX_STATES, random};
+use crate::{Counts, MAX_STATES, random};
 
 /// The exit of a sequence that nothing follows.
 static FREE_EXIT: [Lanes; MAX_STATES] = [Lanes::ONE; MAX_STATES];
@@ -35,17 +35,18 @@ pub(super) struct Tally {
 }
 
 #[derive(Default)]
-struct Buffers {
-    densities: Vec<Lanes>,
-    filtered: Vec<Lanes>,
-    scratch: Vec<Lanes>,
-    flows: Vec<Lanes>,
-    transposed: Vec<f64>,
-    masks: Vec<u8>,
-    fronts: Vec<Front>,
+pub(super) struct Buffers {
+    pub densities: Vec<Lanes>,
+    pub filtered: Vec<Lanes>,
+    pub scratch: Vec<Lanes>,
+    pub flows: Vec<Lanes>,
+    pub matrix: Vec<Lanes>,
+    pub transposed: Vec<f64>,
+    pub masks: Vec<u8>,
+    pub fronts: Vec<Front>,
 }
 
-thread_local!(static BUFFERS: RefCell<Buffers> = RefCell::default());
+thread_local!(pub(super) static BUFFERS: RefCell<Buffers> = RefCell::default());
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a> {
@@ -54,12 +55,17 @@ pub(super) struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn states(&self) -> usize {
+    pub fn states(&self) -> usize {
         self.emitter.parameters.states()
     }
 
     /// Starts a pass from the initial distribution in opening lanes, and else from `continuing(state, lane)`.
-    fn start(&self, batch: &Batch, front: &mut Front, continuing: impl Fn(usize, usize) -> f64) {
+    pub fn start(
+        &self,
+        batch: &Batch,
+        front: &mut Front,
+        continuing: impl Fn(usize, usize) -> f64,
+    ) {
         front.start(
             self.emitter.parameters.initial().iter().map(|&initial| Lanes([initial; LANES])),
         );
@@ -70,66 +76,6 @@ impl Pass<'_> {
                 .enumerate()
                 .for_each(|(state, predicted)| predicted.0[lane] = continuing(state, lane));
         }
-    }
-
-    /// Writes the transfer matrices of a batch of pieces, and returns the log-likelihood divided out
-    /// of them. It runs one pass from each state until they have forgotten their starts, then one alone.
-    pub fn transfer(&self, batch: &Batch, matrices: &mut [Lanes]) -> f64 {
-        let (states, Emitter { level, parameters, .. }) = (self.states(), self.emitter);
-        BUFFERS.with_borrow_mut(|buffers| {
-            let fronts = sized(&mut buffers.fronts, states);
-            for (from, front) in fronts.iter_mut().enumerate() {
-                self.start(batch, front, |to, _| parameters.row(from)[to]);
-            }
-            let (mut shift, mut ratios, mut running) =
-                (Lanes::ZERO, [Lanes::ONE; MAX_STATES], states);
-            for tile in tiles(batch.rows.clone()) {
-                let size = tile.len() * states;
-                let (densities, copy) = sized(&mut buffers.densities, 2 * size).split_at_mut(size);
-                let filtered = sized(&mut buffers.filtered, size);
-                self.emitter.densities(tile, &mut buffers.scratch, densities, &mut shift);
-                for (from, front) in fronts[..running].iter_mut().enumerate().rev() {
-                    // A pass rescales its densities, so only the last may have the originals.
-                    let densities = if from == 0 {
-                        &mut *densities
-                    } else {
-                        copy.copy_from_slice(densities);
-                        &mut *copy
-                    };
-                    simd::forward(level, parameters.transition(), front, densities, filtered);
-                    matrices[from * states..][..states].copy_from_slice(&filtered[size - states..]);
-                }
-                if running > 1 && fronts[1..].iter().all(|front| is_proportional(front, &fronts[0]))
-                {
-                    fronts
-                        .iter()
-                        .zip(&mut ratios)
-                        .for_each(|(front, ratio)| *ratio = relative(front, &fronts[0], true));
-                    running = 1;
-                }
-            }
-            for from in 1..states {
-                let (source, ratio) = if running == 1 {
-                    (0, ratios[from])
-                } else {
-                    (from, relative(&fronts[from], &fronts[0], false))
-                };
-                for to in 0..states {
-                    let end = matrices[source * states + to];
-                    matrices[from * states + to] =
-                        Lanes(std::array::from_fn(|lane| end.0[lane] * ratio.0[lane]));
-                }
-            }
-            let scale = |lane: usize| {
-                batch.weights.0[lane]
-                    * (shift.0[lane] + fronts[0].exponent.0[lane] * std::f64::consts::LN_2)
-            };
-            if fronts.iter().any(|front| front.underflowed) {
-                f64::NAN
-            } else {
-                (0..LANES).map(scale).sum()
-            }
-        })
     }
 
     /// Runs a job over one chunk. The likelihood of pieces is left to their [`Links`].
@@ -182,14 +128,7 @@ impl Pass<'_> {
                 match &mut generators {
                     None if job == Job::Likelihood => continue,
                     None => self.smooth(batch, ending, buffers, tally),
-                    // A lane's path costs about a fortieth of the K² binomial draws that serve any number.
-                    Some((_, rng))
-                        if batch
-                            .weights
-                            .0
-                            .iter()
-                            .any(|&weight| weight > (40 * states * states) as f64) =>
-                    {
+                    Some((_, rng)) if batch.heaviest() > most_paths(states) => {
                         self.sample_heavy(batch, rng, buffers, tally)
                     }
                     Some((rng, _)) => {
@@ -241,8 +180,11 @@ impl Pass<'_> {
             let (kept, size) = ((tile.start - batch.rows.start) * states, tile.len() * states);
             let densities = &mut densities[if job == Job::Expect { kept } else { 0 }..][..size];
             let filtered = &mut filtered[if job == Job::Likelihood { 0 } else { kept }..][..size];
-            self.emitter.densities(tile, &mut buffers.scratch, densities, &mut shift);
-            simd::forward(level, parameters.transition(), front, densities, filtered);
+            let binary = self.emitter.binary(tile.clone());
+            if binary.is_none() {
+                self.emitter.densities(tile, &mut buffers.scratch, densities, &mut shift);
+            }
+            simd::forward(level, parameters.transition(), front, binary, densities, filtered);
         }
         if front.underflowed {
             f64::NAN
@@ -252,7 +194,7 @@ impl Pass<'_> {
     }
 
     /// Adds the state weights that `buffers.densities` holds for a whole batch to the statistics.
-    fn absorb(&self, batch: &Batch, buffers: &mut Buffers, tally: &mut Tally) {
+    pub fn absorb(&self, batch: &Batch, buffers: &mut Buffers, tally: &mut Tally) {
         let weights = &buffers.densities[..batch.rows.len() * self.states()];
         for (tile, weights) in tiles(batch.rows.clone()).zip(weights.chunks(TILE * self.states())) {
             self.emitter.absorb(
@@ -285,99 +227,6 @@ impl Pass<'_> {
         self.absorb(batch, buffers, tally);
     }
 
-    /// Draws a path for each copy of each lane. With `keep`, the last ones stay in `buffers.densities`.
-    fn sample(
-        &self,
-        batch: &Batch,
-        ending: Ending<'_>,
-        rng: &mut LaneGenerator,
-        buffers: &mut Buffers,
-        tally: &mut Tally,
-        keep: bool,
-    ) {
-        let (states, rows, Emitter { level, parameters, .. }) =
-            (self.states(), batch.rows.len(), self.emitter);
-        let (entry, filtered) = buffers.filtered[..(rows + 1) * states].split_at(states);
-        // The zeros after the last row let moves be counted in whole words.
-        let stride = rows.next_multiple_of(8) + 1;
-        let masks = sized(&mut buffers.masks, stride * states);
-        masks.fill(0);
-        let mut copies = batch.weights;
-        while copies.0.iter().any(|&left| left > 0.0) {
-            simd::sample(
-                level,
-                parameters.transition(),
-                Ending { weights: &copies, ..ending },
-                filtered,
-                rng,
-                masks,
-            );
-            copies.0.iter_mut().for_each(|left| *left -= 1.0);
-            simd::count_moves(level, masks, stride, &mut tally.counts.transition);
-            for (to, first) in masks.iter().step_by(stride).enumerate() {
-                tally.counts.initial[to] += f64::from((first & batch.opening).count_ones());
-                for lane in (0..LANES).filter(|lane| {
-                    first & !batch.opening != 0 && (first & !batch.opening) >> lane & 1 == 1
-                }) {
-                    entry.iter().enumerate().for_each(|(from, entry)| {
-                        tally.counts.transition[from * states + to] += entry.0[lane]
-                    });
-                }
-            }
-            for tile in tiles(batch.rows.clone()) {
-                let row = tile.start - batch.rows.start;
-                let weights = &mut buffers.densities[if keep { row * states } else { 0 }..]
-                    [..tile.len() * states];
-                simd::expand_masks(level, &masks[row..], stride, states, weights);
-                self.emitter.absorb(
-                    tile,
-                    weights,
-                    &mut buffers.scratch,
-                    &mut tally.by_symbol,
-                    &mut tally.counts,
-                );
-            }
-        }
-    }
-
-    /// Draws the paths of lanes with many copies, by dividing the copies at each step.
-    fn sample_heavy(
-        &self,
-        batch: &Batch,
-        rng: &mut Generator,
-        buffers: &mut Buffers,
-        tally: &mut Tally,
-    ) {
-        let (states, transition) = (self.states(), self.emitter.parameters.transition());
-        let weights = &mut buffers.densities[..batch.rows.len() * states];
-        weights.fill(Lanes::ZERO);
-        for lane in (0..LANES).filter(|&lane| batch.weights.0[lane] > 0.0) {
-            let weigh = |row: usize, next: Option<usize>, out: &mut [f64]| {
-                for (state, (weight, filtered)) in
-                    out.iter_mut().zip(&buffers.filtered[(row + 1) * states..]).enumerate()
-                {
-                    *weight = filtered.0[lane]
-                        * next.map_or(1.0, |next| transition[state * states + next]);
-                }
-            };
-            let visit = |row: usize, copies: &[f64]| {
-                weights[row * states..]
-                    .iter_mut()
-                    .zip(copies)
-                    .for_each(|(weight, &copies)| weight.0[lane] = copies)
-            };
-            spread(
-                batch.lane(lane).len(),
-                batch.weights.0[lane],
-                Some(rng),
-                &mut tally.counts,
-                weigh,
-                visit,
-            );
-        }
-        self.absorb(batch, buffers, tally);
-    }
-
     fn observe(&self, batch: &Batch, buffers: &Buffers, observer: Observer<'_>) {
         let states = self.states();
         let (mut filtered, mut shares) = ([0.0; MAX_STATES], [0.0; MAX_STATES]);
@@ -395,22 +244,4 @@ impl Pass<'_> {
             }
         }
     }
-}
-
-/// Whether two passes now differ by a factor alone, to rounding.
-fn is_proportional(a: &Front, b: &Front) -> bool {
-    a.predicted.iter().zip(&b.predicted).all(|(ours, theirs)| {
-        (0..LANES).fold(true, |close, lane| {
-            let (ours, theirs) = (ours.0[lane] * b.total.0[lane], theirs.0[lane] * a.total.0[lane]);
-            close & ((ours - theirs).abs() <= 1e-13 * theirs)
-        })
-    })
-}
-
-/// The scale of `a` over that of `b`, with or without their remaining totals.
-fn relative(a: &Front, b: &Front, with_totals: bool) -> Lanes {
-    let totals = |lane: usize| if with_totals { a.total.0[lane] / b.total.0[lane] } else { 1.0 };
-    Lanes(std::array::from_fn(|lane| {
-        2_f64.powi((a.exponent.0[lane] - b.exponent.0[lane]) as i32) * totals(lane)
-    }))
 }

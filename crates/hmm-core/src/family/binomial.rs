@@ -99,7 +99,9 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
         add_each(
             cells,
             out,
-            |value, trials| times(value, success) + times(Self::trials(trials) - value, failure),
+            move |value, trials| {
+                times(value, success) + times(Self::trials(trials) - value, failure)
+            },
             |_, trials| Self::trials(trials) > LARGE_COUNT,
             |value, trials| {
                 relative_log_probability(value, trials * theta)

@@ -171,7 +171,7 @@ impl Family for Gaussian {
     fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
         let (mean, per_sd, peak) =
             (parameters[0], 0.5_f64.sqrt() / parameters[1], -(parameters[1] * TAU.sqrt()).ln());
-        let density = |value: f64, _| peak - ((value - mean) * per_sd).powi(2);
+        let density = move |value: f64, _| peak - ((value - mean) * per_sd).powi(2);
         add_each(cells, out, density, |_, _| false, density);
     }
 
@@ -184,7 +184,7 @@ impl Family for Gaussian {
         statistics: &mut [f64],
     ) {
         let (mean, per_sd) = (parameters[0], parameters[1].recip());
-        weighted_sums(cells, weights, statistics, |value, _| {
+        weighted_sums(cells, weights, statistics, move |value, _| {
             let z = (value - mean) * per_sd;
             [1.0, z, z * z]
         });

@@ -89,6 +89,20 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         true
     }
 
+    /// The first cell that is present and not [supported](Self::supports). Leave it as it is: it only
+    /// spares a dynamic call for each cell.
+    fn first_unsupported(&self, cells: Cells<'_>) -> Option<usize> {
+        let refused = |(index, &value): (usize, &f64)| {
+            !value.is_nan() && !self.supports(value, cells.trials_at(index))
+        };
+        cells.values.iter().enumerate().position(refused)
+    }
+
+    /// Whether all values are [informative](Self::is_informative). Leave it too as it is.
+    fn all_informative(&self, values: &[f64]) -> bool {
+        values.iter().all(|&value| self.is_informative(value))
+    }
+
     /// Refuses parameters that a user should not have given. It may remove rounding from them.
     fn validate(&self, parameters: &mut [f64]) -> Result<(), Error>;
 

@@ -73,7 +73,7 @@ impl Family for Poisson {
         add_each(
             cells,
             out,
-            |count, _| times(count, log_rate) - rate,
+            move |count, _| times(count, log_rate) - rate,
             |count, _| count > LARGE_COUNT,
             |count, _| relative_log_probability(count, rate),
         );

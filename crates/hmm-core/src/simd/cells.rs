@@ -1,8 +1,9 @@
 //! Loops over a channel's cells, which the built-in families fill in with scalar formulas.
 
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f64x8};
 
-use super::{LANES, Lanes, VectorLevel};
+use super::{LANES, VectorLevel};
 use crate::Cells;
 
 /// Adds `usual(value, trials)` to `out` for each cell that is present, or `rare` where `is_rare`.
@@ -10,7 +11,7 @@ use crate::Cells;
 pub(crate) fn add_each(
     cells: Cells<'_>,
     out: &mut [f64],
-    usual: impl Fn(f64, f64) -> f64,
+    usual: impl Fn(f64, f64) -> f64 + Copy,
     is_rare: impl Fn(f64, f64) -> bool,
     rare: impl Fn(f64, f64) -> f64,
 ) {
@@ -18,11 +19,12 @@ pub(crate) fn add_each(
     // Without a trials column the formulas ignore that argument, and any slice will do.
     let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
     dispatch!(VectorLevel::best().level, _ => {
-        let mut seen = false;
+        // A local copy keeps the formula's constants in registers.
+        let (usual, mut seen) = (usual, false);
         for ((total, &value), &trials) in out.iter_mut().zip(cells.values).zip(trials) {
-            let skip = is_rare(value, trials);
+            let (skip, term) = (is_rare(value, trials), usual(value, trials));
             seen |= skip;
-            *total += if skip | value.is_nan() { 0.0 } else { usual(value, trials) };
+            *total += if skip | value.is_nan() { 0.0 } else { term };
         }
         any_rare = seen;
     });
@@ -40,7 +42,7 @@ pub(crate) fn weighted_sums<const N: usize>(
     cells: Cells<'_>,
     weights: &[f64],
     sums: &mut [f64],
-    terms: impl Fn(f64, f64) -> [f64; N],
+    terms: impl Fn(f64, f64) -> [f64; N] + Copy,
 ) {
     let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
     // A weight of 0 must also silence a term that has overflowed.
@@ -48,22 +50,24 @@ pub(crate) fn weighted_sums<const N: usize>(
         if value.is_nan() | (weight == 0.0) { 0.0 } else { weight * term }
     };
     let whole = weights.len() / LANES * LANES;
-    let partial = dispatch!(VectorLevel::best().level, _ => {
-        let mut partial = [Lanes::ZERO; N];
+    let partial = dispatch!(VectorLevel::best().level, simd => {
+        let (terms, zero) = (terms, f64x8::splat(simd, 0.0));
+        let mut partial = [zero; N];
         let rows = cells.values.as_chunks::<LANES>().0.iter().zip(trials.as_chunks::<LANES>().0);
         for ((values, trials), weights) in rows.zip(weights.as_chunks::<LANES>().0) {
+            let (weights, present) = (f64x8::load_array_ref(simd, weights), f64x8::load_array_ref(simd, values));
+            let counted = present.simd_eq(present) & weights.simd_gt(0.0);
             for (index, partial) in partial.iter_mut().enumerate() {
-                for lane in 0..LANES {
-                    partial.0[lane] += weighted(values[lane], weights[lane], terms(values[lane], trials[lane])[index]);
-                }
+                let term = f64x8::from_fn(simd, #[inline(always)] |lane| terms(values[lane], trials[lane])[index]);
+                *partial += counted.select(term * weights, zero);
             }
         }
-        partial
+        partial.map(#[inline(always)] |partial| partial.reduce_sum())
     });
     for (index, (sum, partial)) in sums.iter_mut().zip(partial).enumerate() {
         let rest = (whole..weights.len()).map(|at| {
             weighted(cells.values[at], weights[at], terms(cells.values[at], trials[at])[index])
         });
-        *sum += partial.sum() + rest.sum::<f64>();
+        *sum += partial + rest.sum::<f64>();
     }
 }

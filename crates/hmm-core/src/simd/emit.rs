@@ -1,7 +1,7 @@
 //! Emission densities into row buffers, and state weights out of them.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, mask64x8};
+use fearless_simd::{dispatch, f64x8};
 
 use super::{LANES, Lanes, VectorLevel, math};
 
@@ -18,6 +18,27 @@ fn load_codes<S: Simd>(simd: S, codes: &Codes) -> fearless_simd::u64x8<S> {
         #[inline(always)]
         |lane| u64::from(codes[lane]),
     )
+}
+
+/// Rows of at most two symbols beside the missing one, with the table of their densities.
+#[derive(Clone, Copy)]
+pub(crate) struct Binary<'a> {
+    pub table: &'a [Lanes],
+    pub codes: &'a [Codes],
+}
+
+impl Binary<'_> {
+    pub const SYMBOLS: usize = 3;
+
+    #[inline(always)]
+    pub(super) fn look_up<S: Simd>(self, simd: S, row: usize, densities: &mut [Lanes]) {
+        let (codes, table) = (load_codes(simd, &self.codes[row]), &self.table[..densities.len()]);
+        let (is_one, is_two) = (codes.simd_eq(1), codes.simd_eq(2));
+        for (density, Lanes([_, one, two, ..])) in densities.iter_mut().zip(table) {
+            let lower = is_one.select(f64x8::splat(simd, *one), f64x8::splat(simd, 1.0));
+            density.store(is_two.select(f64x8::splat(simd, *two), lower));
+        }
+    }
 }
 
 /// Turns log densities, state by state, into densities, row by row. Each step is divided by its
@@ -67,13 +88,8 @@ pub(crate) fn look_up(
             return;
         }
         for (row, codes) in rows {
-            if symbols <= 3 {
-                let codes = load_codes(simd, codes);
-                let (is_one, is_two) = (codes.simd_eq(1), codes.simd_eq(2));
-                for (density, Lanes([zero, one, two, ..])) in row.iter_mut().zip(table) {
-                    let lower = is_one.select(f64x8::splat(simd, *one), f64x8::splat(simd, *zero));
-                    density.store(is_two.select(f64x8::splat(simd, *two), lower));
-                }
+            if symbols <= Binary::SYMBOLS {
+                Binary { table, codes: std::slice::from_ref(codes) }.look_up(simd, 0, row);
                 continue;
             }
             let columns = codes.map(|code| (&table[usize::from(code) / LANES * states..][..states], usize::from(code) % LANES));
@@ -130,41 +146,6 @@ pub(crate) fn count_symbols(
                 for (count, sum) in counts.iter_mut().zip(sums) {
                     *count += sum.reduce_sum();
                 }
-            }
-        }
-    });
-}
-
-/// Turns sampled states into weights of 0 and 1. `masks` holds, `stride` apart for each state, a
-/// byte a row with a bit for each lane in that state.
-pub(crate) fn expand_masks(
-    level: VectorLevel,
-    masks: &[u8],
-    stride: usize,
-    states: usize,
-    weights: &mut [Lanes],
-) {
-    dispatch!(level.level, simd => {
-        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        for state in 0..states {
-            for (row, &bits) in weights.chunks_exact_mut(states).zip(&masks[state * stride..]) {
-                row[state].store(mask64x8::from_bitmask(simd, bits.into()).select(one, zero));
-            }
-        }
-    });
-}
-
-/// Adds the moves between successive rows of sampled states to `counts`. Each state's `stride`
-/// bytes of `masks` are whole words and one byte more, with zeros after the last row.
-pub(crate) fn count_moves(level: VectorLevel, masks: &[u8], stride: usize, counts: &mut [f64]) {
-    dispatch!(level.level, _ => {
-        for (from, counts) in masks.chunks_exact(stride).zip(counts.chunks_exact_mut(masks.len() / stride)) {
-            for (to, count) in masks.chunks_exact(stride).zip(counts) {
-                let mut moves = 0;
-                for (&from, &to) in from.as_chunks().0.iter().zip(to[1..].as_chunks().0) {
-                    moves += u64::from((u64::from_ne_bytes(from) & u64::from_ne_bytes(to)).count_ones());
-                }
-                *count += moves as f64;
             }
         }
     });

@@ -3,18 +3,24 @@
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, u64x8};
+use fearless_simd::{dispatch, f64x8, u64x8};
+
+use super::{LANES, VectorLevel};
 
 /// Adding this leaves a small whole number in the low bits of the sum.
 const WHOLE: f64 = 1.5 * (1_u64 << 52) as f64;
 
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: [f64; N]) -> f64x8<S> {
-    let mut value = f64x8::splat(x.simd, coefficients[N - 1]);
-    for &coefficient in coefficients[..N - 1].iter().rev() {
-        value = value.mul_add(x, coefficient);
+    // Even and odd powers are summed apart, which halves the wait.
+    let square = x * x;
+    let mut sums =
+        [f64x8::splat(x.simd, coefficients[N - 1]), f64x8::splat(x.simd, coefficients[N - 2])];
+    for power in (0..N - 2).rev() {
+        let sum = &mut sums[(N - 1 - power) % 2];
+        *sum = sum.mul_add(square, coefficients[power]);
     }
-    value
+    sums[N % 2].mul_add(x, sums[(N - 1) % 2])
 }
 
 /// eˣ for x up to 0. It is 0 below −700 and for NaN.
@@ -43,6 +49,26 @@ pub(super) fn magnitude<S: Simd>(x: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
     let field = x.to_bits() & (0x7ff << 52);
     let power = f64x8::from_bits((field >> 52) | WHOLE.to_bits()) - (WHOLE + 1023.0);
     (power, f64x8::from_bits(u64x8::splat(x.simd, 2046 << 52) - field))
+}
+
+/// [`magnitude`] for one number.
+#[inline(always)]
+pub(super) fn scalar_magnitude(x: f64) -> (f64, f64) {
+    let field = (x.to_bits() >> 52) as i32;
+    (f64::from(field - 1023), f64::from_bits(((2046 - field) as u64) << 52))
+}
+
+/// Replaces each number, none above 0, by its [`exp`].
+pub(crate) fn exp_each(values: &mut [f64]) {
+    dispatch!(VectorLevel::best().level, simd => {
+        let (whole, rest) = values.as_chunks_mut::<LANES>();
+        for values in whole {
+            exp(f64x8::load_array_ref(simd, values)).store_array(values);
+        }
+        for value in rest {
+            *value = value.exp();
+        }
+    });
 }
 
 /// The natural logarithm of positive, normal x.

@@ -9,6 +9,8 @@ mod math;
 mod program;
 mod recursions;
 mod rows;
+mod sampling;
+mod serial;
 
 use std::sync::LazyLock;
 
@@ -16,15 +18,76 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8};
 
 pub(crate) use cells::{add_each, weighted_sums};
-pub(crate) use emit::{Codes, count_moves, count_symbols, expand_masks, exponentiate, look_up};
+pub(crate) use emit::{Binary, Codes, count_symbols, exponentiate, look_up};
+pub(crate) use math::exp_each;
 pub(crate) use program::{MAX_WORD_STATES, Program, Section, Stage, Step, Totals};
-pub(crate) use recursions::{Ending, Front, LaneGenerator, backward, forward, sample};
+pub(crate) use recursions::{Ending, Front, backward, forward};
+pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};
+pub(crate) use serial::{Walker, pad_matrix};
 
 /// The number of sequences that advance together.
 pub(crate) const LANES: usize = 8;
 
+/// Rows between rescalings of the forward variables.
+const RESCALE_EVERY: usize = 8;
 /// Below this total, what has underflowed since the last rescaling might have mattered.
 const SAFE_TOTAL: f64 = 1e-150;
+
+/// Up to this many states, the number is a compile-time constant and the variables stay in registers.
+const UNROLLED: usize = 10;
+
+/// Runs `$job` where the level [is wide](VectorLevel::is_wide). Sparing old processors their own copy
+/// of every specialised kernel halves the build time.
+macro_rules! dispatch_wide {
+    ($level:expr, $simd:ident => $job:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = match ($level.level.as_avx512(), $level.level.as_avx2()) {
+            (Some($simd), _) => $simd.vectorize(#[inline(always)] || $job),
+            (_, Some($simd)) => $simd.vectorize(#[inline(always)] || $job),
+            _ => unreachable!("the caller has checked the level"),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = dispatch!($level.level, $simd => $job);
+        result
+    }};
+}
+use dispatch_wide;
+
+/// Calls `kernel::<_, N>(simd, states, ..)`, where `N` is `states` or else bounds it.
+macro_rules! with_states {
+    ($level:expr, $states:expr, $kernel:ident($($argument:expr),*)) => {{
+        macro_rules! exactly {
+            ($known:literal) => {
+                $crate::simd::dispatch_wide!($level, simd => $kernel::<_, $known>(simd, $known, $($argument),*))
+            };
+        }
+        match ($states, $level.is_wide()) {
+            (2, true) => exactly!(2),
+            (3, true) => exactly!(3),
+            (4, true) => exactly!(4),
+            (5, true) => exactly!(5),
+            (6, true) => exactly!(6),
+            (7, true) => exactly!(7),
+            (8, true) => exactly!(8),
+            (9, true) => exactly!(9),
+            (10, true) => exactly!(10),
+            (states @ ..=16, _) => dispatch!($level.level, simd => $kernel::<_, 16>(simd, states, $($argument),*)),
+            (states, _) => dispatch!($level.level, simd => $kernel::<_, { $crate::MAX_STATES }>(simd, states, $($argument),*)),
+        }
+    }};
+}
+use with_states;
+
+#[inline(always)]
+fn total<S: Simd>(values: &[f64x8<S>]) -> f64x8<S> {
+    let (pairs, odd) = values.as_chunks();
+    let Some(([a, b], pairs)) = pairs.split_first() else { return odd[0] };
+    let mut total = *a + *b;
+    for &[a, b] in pairs {
+        total += a + b;
+    }
+    if let [last] = odd { total + *last } else { total }
+}
 
 /// Grows a buffer to at least `length` and returns that much of it, with stale contents.
 pub(crate) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
@@ -86,6 +149,14 @@ impl VectorLevel {
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let levels = [("baseline", Some(best))];
         levels.into_iter().filter_map(|(name, level)| Some(Self { level: level?, name })).collect()
+    }
+
+    /// Whether it has kernels for each small number of states: AVX2 or better, or any level off x86-64.
+    fn is_wide(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.level.as_avx2().is_some();
+        #[cfg(not(target_arch = "x86_64"))]
+        true
     }
 
     /// `avx512`, `avx2`, `sse4.2` or `baseline`.

@@ -1,41 +1,20 @@
-//! The forward, backward and sampling recursions. They see densities, never families.
+//! The forward and backward recursions. They see densities, never families.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, mask64x8, u64x8};
-use rand::RngExt;
+use fearless_simd::{dispatch, f64x8, mask64x8};
 
-use super::{LANES, Lanes, SAFE_TOTAL, VectorLevel, math};
-use crate::{Generator, MAX_STATES};
-
-/// Rows between rescalings of the forward variables.
-const RESCALE_EVERY: usize = 8;
-/// Up to this many states, the number is a compile-time constant and the variables stay in registers.
-const UNROLLED: usize = 6;
-
-/// Calls `kernel::<_, N>(simd, states, ..)`, where `N` is `states` or else bounds it.
-macro_rules! with_states {
-    ($level:expr, $states:expr, $kernel:ident($($argument:expr),*)) => {
-        match $states {
-            2 => dispatch!($level.level, simd => $kernel::<_, 2>(simd, 2, $($argument),*)),
-            3 => dispatch!($level.level, simd => $kernel::<_, 3>(simd, 3, $($argument),*)),
-            4 => dispatch!($level.level, simd => $kernel::<_, 4>(simd, 4, $($argument),*)),
-            5 => dispatch!($level.level, simd => $kernel::<_, 5>(simd, 5, $($argument),*)),
-            UNROLLED => dispatch!($level.level, simd => $kernel::<_, UNROLLED>(simd, UNROLLED, $($argument),*)),
-            states @ ..=12 => dispatch!($level.level, simd => $kernel::<_, 12>(simd, states, $($argument),*)),
-            states => dispatch!($level.level, simd => $kernel::<_, MAX_STATES>(simd, states, $($argument),*)),
-        }
-    };
-}
+use super::emit::Binary;
+use super::{Lanes, RESCALE_EVERY, SAFE_TOTAL, UNROLLED, VectorLevel, math, total, with_states};
 
 /// `out = input × matrix` for `WIDTH` columns from `first`, whose sums overlap in the pipeline.
 #[inline(always)]
 fn multiply_columns<S: Simd, const WIDTH: usize>(
     input: &[f64x8<S>],
     matrix: &[f64],
+    states: usize,
     first: usize,
     out: &mut [f64x8<S>],
 ) {
-    let states = input.len();
     let mut sums = [input[0]; WIDTH];
     for (sum, &entry) in sums.iter_mut().zip(&matrix[first..first + WIDTH]) {
         *sum *= entry;
@@ -51,27 +30,28 @@ fn multiply_columns<S: Simd, const WIDTH: usize>(
 /// `out = input × matrix`.
 #[inline(always)]
 fn multiply<S: Simd, const N: usize>(input: &[f64x8<S>], matrix: &[f64], out: &mut [f64x8<S>]) {
+    if (4..=6).contains(&N) {
+        // Two shorter sums, because the next row waits for this one.
+        let mut rest = [input[0]; N];
+        multiply_columns::<S, N>(&input[..N / 2], matrix, N, 0, out);
+        multiply_columns::<S, N>(&input[N / 2..], &matrix[N / 2 * N..], N, 0, &mut rest);
+        for (out, rest) in out.iter_mut().zip(rest) {
+            *out += rest;
+        }
+        return;
+    }
     if N <= UNROLLED {
-        return multiply_columns::<S, N>(input, matrix, 0, out);
+        return multiply_columns::<S, N>(input, matrix, N, 0, out);
     }
     let states = input.len();
     for first in (0..states).step_by(4) {
         match states - first {
-            1 => multiply_columns::<S, 1>(input, matrix, first, out),
-            2 => multiply_columns::<S, 2>(input, matrix, first, out),
-            3 => multiply_columns::<S, 3>(input, matrix, first, out),
-            _ => multiply_columns::<S, 4>(input, matrix, first, out),
+            1 => multiply_columns::<S, 1>(input, matrix, states, first, out),
+            2 => multiply_columns::<S, 2>(input, matrix, states, first, out),
+            3 => multiply_columns::<S, 3>(input, matrix, states, first, out),
+            _ => multiply_columns::<S, 4>(input, matrix, states, first, out),
         }
     }
-}
-
-#[inline(always)]
-fn total<S: Simd>(values: &[f64x8<S>]) -> f64x8<S> {
-    let mut total = values[0];
-    for &value in &values[1..] {
-        total += value;
-    }
-    total
 }
 
 /// Where a forward pass stands between two rows.
@@ -106,17 +86,19 @@ impl Front {
 
 /// Advances `front` over rows of `densities`, none above 1, and writes each row's state weights to
 /// `filtered`. Rescaling is folded into `densities`, so the backward pass need not know of it.
+/// With `binary` it writes `densities` first, in time that it would spend waiting anyway.
 pub(crate) fn forward(
     level: VectorLevel,
     transition: &[f64],
     front: &mut Front,
+    binary: Option<Binary<'_>>,
     densities: &mut [Lanes],
     filtered: &mut [Lanes],
 ) {
     with_states!(
         level,
         front.predicted.len(),
-        forward_rows(transition, front, densities, filtered)
+        forward_rows(transition, front, binary, densities, filtered)
     );
 }
 
@@ -126,6 +108,7 @@ fn forward_rows<S: Simd, const N: usize>(
     states: usize,
     transition: &[f64],
     front: &mut Front,
+    binary: Option<Binary<'_>>,
     densities: &mut [Lanes],
     filtered: &mut [Lanes],
 ) {
@@ -137,9 +120,11 @@ fn forward_rows<S: Simd, const N: usize>(
     }
     let (mut exponent, mut safe) = (front.exponent.load(simd), mask64x8::splat(simd, true));
     let mut left = densities.len() / states;
-    for (densities, filtered) in
-        densities.chunks_exact_mut(states).zip(filtered.chunks_exact_mut(states))
-    {
+    let rows = densities.chunks_exact_mut(states).zip(filtered.chunks_exact_mut(states));
+    for (row, (densities, filtered)) in rows.enumerate() {
+        if let Some(binary) = binary {
+            binary.look_up(simd, row, densities);
+        }
         for state in 0..states {
             current[state] = predicted[state] * densities[state].load(simd);
         }
@@ -238,91 +223,5 @@ fn backward_rows<S: Simd, const N: usize>(
                 flow.store(before.mul_add(onward, flow.load(simd)));
             }
         }
-    }
-}
-
-/// Eight xoshiro256+ generators side by side.
-pub(crate) struct LaneGenerator([[u64; LANES]; 4]);
-
-impl LaneGenerator {
-    pub fn new(rng: &mut Generator) -> Self {
-        Self(rng.random())
-    }
-}
-
-#[inline(always)]
-fn uniform<S: Simd>([a, b, c, d]: &mut [u64x8<S>; 4]) -> f64x8<S> {
-    let (bits, shifted) = (*a + *d, *b << 17);
-    *c ^= *a;
-    *d ^= *b;
-    *b ^= *c;
-    *a ^= *d;
-    *c ^= shifted;
-    *d = (*d << 45) | (*d >> 19);
-    f64x8::from_bits((bits >> 12) | 1_f64.to_bits()) - 1.0
-}
-
-/// Draws one path for each lane of positive weight. `masks` gets, in equal parts for each state, a
-/// byte a row with a bit for each lane in that state.
-pub(crate) fn sample(
-    level: VectorLevel,
-    transition: &[f64],
-    ending: Ending<'_>,
-    filtered: &[Lanes],
-    rng: &mut LaneGenerator,
-    masks: &mut [u8],
-) {
-    with_states!(level, ending.exit.len(), sample_rows(transition, ending, filtered, rng, masks));
-}
-
-#[inline(always)]
-fn sample_rows<S: Simd, const N: usize>(
-    simd: S,
-    states: usize,
-    transition: &[f64],
-    ending: Ending<'_>,
-    filtered: &[Lanes],
-    rng: &mut LaneGenerator,
-    masks: &mut [u8],
-) {
-    let (transition, stride) = (&transition[..states * states], masks.len() / states);
-    let zero = f64x8::splat(simd, 0.0);
-    let mut generator = [0, 1, 2, 3].map(
-        #[inline(always)]
-        |word| u64x8::load_array(simd, rng.0[word]),
-    );
-    let lengths = ending.weights.load(simd).simd_gt(0.0).select(ending.lengths.load(simd), zero);
-    let (mut onward, mut beyond) = ([zero; N], [mask64x8::splat(simd, false); N]);
-    let (onward, beyond) = (&mut onward[..states], &mut beyond[..states]);
-    for (onward, exit) in onward.iter_mut().zip(&ending.exit[..states]) {
-        *onward = exit.load(simd);
-    }
-    let mut position = f64x8::splat(simd, (filtered.len() / states) as f64);
-    for (row, filtered) in filtered.chunks_exact(states).enumerate().rev() {
-        onward[0] *= filtered[0].load(simd);
-        for state in 1..states {
-            onward[state] = onward[state] * filtered[state].load(simd) + onward[state - 1];
-        }
-        let threshold = uniform(&mut generator) * onward[states - 1];
-        let mut unplaced = position.simd_le(lengths).to_bitmask() as u8;
-        position -= 1.0;
-        for state in 0..states - 1 {
-            beyond[state] = onward[state].simd_le(threshold);
-            let later = beyond[state].to_bitmask() as u8;
-            masks[state * stride + row] = unplaced & !later;
-            unplaced &= later;
-        }
-        masks[(states - 1) * stride + row] = unplaced;
-        for (from, onward) in onward.iter_mut().enumerate() {
-            let entries = &transition[from * states..][..states];
-            let mut chosen = f64x8::splat(simd, entries[0]);
-            for to in 1..states {
-                chosen = beyond[to - 1].select(f64x8::splat(simd, entries[to]), chosen);
-            }
-            *onward = chosen;
-        }
-    }
-    for (saved, word) in rng.0.iter_mut().zip(generator) {
-        word.store_array(saved);
     }
 }

@@ -98,3 +98,16 @@ fn a_bad_value_is_located() {
         Error::Value { family: "bernoulli", channel: 0, sequence: 1, step: 1, value: 2.0 };
     assert_eq!(Engine::new(panel, &bernoulli()).unwrap_err(), expected);
 }
+
+#[test]
+fn the_same_with_many_states() {
+    let model = &bernoulli();
+    let (_, panel) = &simulate(model, 3, &[400], 0.0);
+    for leak in [1e-4, 1e-25, 1e-90] {
+        let row = |from| (0..18).map(|to| if from == to { 1.0 } else { leak }).collect();
+        let transition: Vec<Vec<f64>> = (0..18).map(row).collect();
+        let thetas = [[leak * leak], [1.0]].repeat(9);
+        let parameters = &Parameters::new(model, &[1.0 / 18.0; 18], &transition, &thetas).unwrap();
+        Case { model, parameters, panel }.check(Case::by_recursion);
+    }
+}

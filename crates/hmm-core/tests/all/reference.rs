@@ -120,9 +120,12 @@ impl Case<'_> {
                 }
             };
             let emissions: Vec<f64> = all.clone().map(|state| self.emission(step, state)).collect();
+            // A far outlier's log densities would swallow the digits of whatever is added to them.
+            let largest = emissions.iter().copied().fold(f64::MIN, f64::max);
+            let emissions: Vec<f64> = emissions.iter().map(|log| log - largest).collect();
             let joint: Vec<f64> = all.clone().map(|to| predicted(to) + emissions[to]).collect();
             let scale = log_sum(joint.iter().copied());
-            posterior.log_likelihood += scale;
+            posterior.log_likelihood += largest + scale;
             forward.push(joint.iter().map(|log| log - scale).collect());
             scaled.push(emissions.iter().map(|log| log - scale).collect());
         }

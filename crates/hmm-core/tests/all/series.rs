@@ -1,6 +1,6 @@
 //! Larger panels and long series against a plain recursion.
 
-use hmm_core::{Model, Parameters};
+use hmm_core::{Model, Panel, Parameters};
 
 use crate::reference::Case;
 use crate::support::*;
@@ -32,8 +32,8 @@ fn discrete_panels_of_every_shape() {
 #[test]
 fn cut_series() {
     for model in &[bernoulli(), gaussian(), mixed()] {
-        for states in [1, 2, 3, 7] {
-            for lengths in [&[201][..], &[9001], &[5000, 3, 4100, 60]] {
+        for states in [1, 2, 3, 7, 11] {
+            for lengths in [&[41][..], &[201], &[90, 70, 80], &[9001], &[5000, 3, 4100, 60]] {
                 let (parameters, panel) = &simulate(model, states, lengths, 0.1);
                 Case { model, parameters, panel }.check(Case::by_recursion);
             }
@@ -76,4 +76,27 @@ fn a_weighted_long_series() {
         Case { model, parameters: &parameters, panel: &panel.with_weights(vec![3, 1]).unwrap() };
     case.check(Case::by_recursion);
     case.check_sampled_counts(200);
+}
+
+#[test]
+fn cut_series_with_many_states() {
+    for model in &[bernoulli(), gaussian()] {
+        for (states, lengths) in [(17, &[9000][..]), (24, &[300, 150]), (31, &[100]), (50, &[100])]
+        {
+            let (parameters, panel) = &simulate(model, states, lengths, 0.1);
+            Case { model, parameters, panel }.check(Case::by_recursion);
+        }
+    }
+}
+
+#[test]
+fn values_that_could_be_mistaken_for_each_other() {
+    let model = &gaussian();
+    let (parameters, _) = &simulate(model, 2, &[], 0.0);
+    for odd in [-1.0, -2.0, 0.5, 1e-30, 65_535.0, 65_536.0] {
+        let panel =
+            &Panel::from_sequences(&[[0.0, 1.0, f64::NAN], [0.0, 1.0, odd], [0.0, 1.0, 0.0]])
+                .unwrap();
+        Case { model, parameters, panel }.check(Case::by_recursion);
+    }
 }
