@@ -1,0 +1,256 @@
+//! Chooses each channel's family, and checks its cells against it.
+
+use super::cell::Key;
+use super::column::{Column, LineOf, spelling_of};
+use super::error::{listed, misuse, quoted, refuse};
+use super::{ChannelSchema, FamilyKind, Request, Result, Trials, levels, limits, number, suspects};
+
+use FamilyKind::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+
+/// Turns columns into channels.
+pub(super) struct Coder<'a> {
+    pub request: Request<'a>,
+    pub line_of: LineOf<'a>,
+    pub semicolons: bool,
+    /// The trials of each cell, if a column gives them.
+    pub trials: Option<&'a Column>,
+}
+
+impl Coder<'_> {
+    /// Codes the cells of the channel at `place`, in place.
+    pub fn code(
+        &self,
+        column: &mut Column,
+        place: usize,
+        name: &str,
+        own_family: Option<FamilyKind>,
+    ) -> Result<ChannelSchema> {
+        let options = self.request.options;
+        column.check_decimal_marks(self.semicolons)?;
+        if column.uses.is_empty() && column.numbers().next().is_none() {
+            refuse!("{} has nothing but missing cells", column.title);
+        }
+        let given = own_family.or(options.family);
+        let mut channel = match self.request.schema.and_then(|schema| schema.channels.get(place)) {
+            Some(saved) if given.is_some_and(|family| family != saved.family) => {
+                misuse!("the model's channel {} is {}", quoted(&saved.name), saved.family)
+            }
+            Some(saved) => {
+                if given.is_none() && !saved.family.has_levels() {
+                    suspects::check_missing_codes(column, self.line_of)?;
+                }
+                saved.clone()
+            }
+            None => {
+                let family = given.map_or_else(|| self.infer_family(column, place), Ok)?;
+                let levels = self.levels(column, family)?;
+                ChannelSchema { name: name.into(), family, levels, trials: None }
+            }
+        };
+        if channel.family.has_levels() {
+            levels::encode(column, channel.family, &channel.levels, self.line_of)?;
+        } else {
+            self.check_numbers(column, channel.family)?;
+        }
+        if channel.family == Binomial {
+            channel.trials = self.check_trials(column, channel.trials)?;
+        }
+        Ok(channel)
+    }
+
+    /// Refuses options that no channel used: the user expects another model than this.
+    pub fn check_all_used(&self, channels: &[ChannelSchema]) -> Result<()> {
+        let options = self.request.options;
+        if options.trials.is_some() && channels.iter().all(|channel| channel.family != Binomial) {
+            misuse!("--trials needs a binomial channel");
+        }
+        if !options.levels.is_empty() && !channels.iter().any(|one| one.family.has_levels()) {
+            misuse!("--levels needs a bernoulli or categorical channel");
+        }
+        Ok(())
+    }
+
+    fn infer_family(&self, column: &Column, place: usize) -> Result<FamilyKind> {
+        let options = self.request.options;
+        let fractions = || !column.numbers().all(number::is_whole);
+        let by_count = |levels: usize| if levels == 2 { Bernoulli } else { Categorical };
+        if !options.levels.is_empty() && (options.values.len() < 2 || !fractions()) {
+            return Ok(by_count(options.levels.len()));
+        }
+        if !column.uses.is_empty() {
+            return self.count_text_labels(column).map(by_count);
+        }
+        if options.trials.is_some() && options.values.len() < 2 {
+            return Ok(Binomial);
+        }
+        if levels::binary(column).is_some() {
+            return Ok(Bernoulli);
+        }
+        suspects::check_missing_codes(column, self.line_of)?;
+        if fractions() {
+            return Ok(Gaussian);
+        }
+        let command = |family| {
+            self.request.suggest(|options| match options.values.get_mut(place) {
+                Some(value) => value.family = Some(family),
+                None => options.family = Some(family),
+            })
+        };
+        refuse!(
+            "{} has whole numbers, which several families could fit.\nFor counts:{}\nFor \
+             categories:{}\nFor measurements:{}\nFor successes out of N trials:{} --trials N",
+            column.title,
+            command(Poisson),
+            command(Categorical),
+            command(Gaussian),
+            command(Binomial)
+        )
+    }
+
+    /// The number of labels, if the column is plainly one of labels.
+    fn count_text_labels(&self, column: &Column) -> Result<usize> {
+        const REMEDY: &str = "If these are categories, use --family categorical";
+        let numbers = column.numbers().count();
+        if numbers >= column.uses.iter().sum() {
+            self.check_no_text(column)?;
+        }
+        if let Some(cell) = column.cite_first(self.line_of, |cell| !cell.is_nan()) {
+            let text = quoted(column.spellings.names.at(0));
+            refuse!(
+                "{cell} among text such as {text}; correct it, or name it with --missing. {REMEDY}"
+            );
+        }
+        let labels = levels::distinct(column)?;
+        let numeric = |label: &&String| {
+            let rest = label.trim_start_matches(['-', '+', '(', '$', '€', '£', '¥', '.', ' ']);
+            rest.starts_with(char::is_numeric)
+        };
+        if 2 * labels.iter().filter(numeric).count() > labels.len() {
+            let cell = column.cite_first(self.line_of, is_text).unwrap_or_default();
+            refuse!(
+                "{cell}, which is not a plain number; remove units and symbols, and separate \
+                 cells with commas, semicolons or tabs. {REMEDY}"
+            );
+        }
+        if labels.len() > limits::INFERRED_CATEGORIES {
+            refuse!(
+                "{} has {} different labels, over {}. {REMEDY}",
+                column.title,
+                labels.len(),
+                limits::INFERRED_CATEGORIES
+            );
+        }
+        Ok(labels.len())
+    }
+
+    fn levels(&self, column: &Column, family: FamilyKind) -> Result<Vec<String>> {
+        let given = &self.request.options.levels;
+        if !family.has_levels() {
+            return Ok(Vec::new());
+        }
+        if !given.is_empty() {
+            return Ok(given.iter().map(|level| level.trim().into()).collect());
+        }
+        if family == Bernoulli
+            && let Some(levels) = levels::binary(column)
+        {
+            return Ok(levels);
+        }
+        let labels = levels::distinct(column)?;
+        let numeric =
+            labels.iter().filter(|label| matches!(Key::of(label), Key::Number(_))).count();
+        if numeric > 0 && (column.uses == [1] || (family == Bernoulli && labels.len() > 2)) {
+            self.check_no_text(column)?;
+        }
+        if labels.len() == 1 {
+            refuse!(
+                "{} has the one label {}; name all with --levels",
+                column.title,
+                listed(&labels)
+            );
+        }
+        if family == Bernoulli && labels.len() > 2 {
+            refuse!(
+                "{} is to be bernoulli but has {} labels: {}; use --missing, or the categorical family",
+                column.title,
+                labels.len(),
+                listed(&labels)
+            );
+        }
+        Ok(labels)
+    }
+
+    fn check_no_text(&self, column: &Column) -> Result<()> {
+        if !column.uses.is_empty()
+            && let Some(cell) = column.cite_first(self.line_of, is_text)
+        {
+            refuse!(
+                "{cell}, which is not a number; correct it, name it with --missing, or if it is a \
+                 category list them all with --levels"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_numbers(&self, column: &Column, family: FamilyKind) -> Result<()> {
+        self.check_no_text(column)?;
+        if family == Gaussian {
+            if let Some(cell) = column.cite_first(self.line_of, |x| x.abs() > limits::MAGNITUDE) {
+                refuse!("{cell}, past the limit of {:e}; rescale the column", limits::MAGNITUDE);
+            }
+            return Ok(());
+        }
+        let faulty = |cell: f64| !cell.is_nan() && !number::is_count(cell, limits::COUNT);
+        if let Some(cell) = column.cite_first(self.line_of, faulty) {
+            refuse!(
+                "{cell}, but a {family} count is a whole number from 0 to {}; correct it, or name \
+                 it with --missing",
+                limits::COUNT
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks that no count is above its trials, and returns the trials if they are fixed.
+    fn check_trials(&self, column: &Column, saved: Option<u64>) -> Result<Option<u64>> {
+        let fixed = match self.request.options.trials {
+            Some(Trials::Fixed(trials)) => Some(trials),
+            Some(Trials::Column(_)) => None,
+            None if saved.is_some() => saved,
+            None => misuse!("a binomial channel needs --trials, with a column or a number"),
+        };
+        if let Some(trials) = self.trials {
+            trials.check_decimal_marks(self.semicolons)?;
+            self.check_numbers(trials, Binomial)?;
+        }
+        for (index, &count) in column.cells.iter().enumerate().filter(|cell| !cell.1.is_nan()) {
+            let trials = self.trials.map_or(fixed.unwrap_or(0) as f64, |all| all.cells[index]);
+            if trials.is_nan() {
+                refuse!("{}, but its trials are missing", column.cite(index, self.line_of));
+            }
+            if count > trials {
+                refuse!("{}, more than its {trials} trials", column.cite(index, self.line_of));
+            }
+        }
+        Ok(fixed)
+    }
+}
+
+fn is_text(cell: f64) -> bool {
+    spelling_of(cell).is_some()
+}
+
+/// A channel of the panel. `trials` gives a column of trials in the order of `values`.
+pub(super) fn channel(
+    schema: &ChannelSchema,
+    values: Vec<f64>,
+    trials: Option<&[f64]>,
+) -> Result<hmm_core::Channel> {
+    if schema.family != Binomial {
+        return Ok(hmm_core::Channel::new(values));
+    }
+    let mut all = limits::room_for(values.len())?;
+    all.extend(trials.unwrap_or_default().iter().map(|trials| trials.max(0.0)));
+    all.resize(values.len(), schema.trials.unwrap_or(0) as f64);
+    Ok(hmm_core::Channel::with_trials(values, all)?)
+}

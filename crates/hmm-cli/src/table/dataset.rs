@@ -1,0 +1,140 @@
+//! A panel, with what is needed to speak of it in the user's terms.
+
+use std::borrow::Cow;
+
+use hmm_core::Panel;
+use serde::{Deserialize, Serialize};
+
+use super::error::{quoted, refuse};
+use super::names::Names;
+use super::timeline::Timeline;
+use super::{FamilyKind, Result, Schema};
+
+/// How a table holds its sequences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layout {
+    /// One observation a row.
+    Long,
+    /// One sequence a row.
+    Wide,
+}
+
+/// A table as it was read. It needs the file no more.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dataset {
+    /// The observations. Levels are coded 0, 1, ..., and a binomial channel has its trials.
+    pub panel: Panel,
+    /// The name, family and coding of each channel, and the time step.
+    pub schema: Schema,
+    /// The layout of the file.
+    pub layout: Layout,
+    /// The number of missing steps inserted for skipped times, weights aside.
+    pub inserted: usize,
+    /// What the user should know of how the file was read, as sentences.
+    pub notes: Vec<String>,
+    pub(super) origins: Origins,
+}
+
+/// Where the steps came from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Origins {
+    /// Empty if the sequences are just numbered.
+    pub ids: Names,
+    /// Long: one a step, 0 if inserted. Wide: one a sequence.
+    pub lines: Vec<u32>,
+    /// Long: of the whole panel. Wide: of the columns.
+    pub timeline: Timeline,
+    /// Wide: the name of each step's column, unless the step was inserted.
+    pub columns: Vec<Option<String>>,
+}
+
+/// The size of a dataset, with each sequence counted as often as its weight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Sequences.
+    pub sequences: u64,
+    /// Steps at which some channel is present.
+    pub observations: u64,
+    /// Missing cells in all channels, those of inserted steps included.
+    pub missing: u64,
+}
+
+impl Dataset {
+    /// The id of a sequence; its number from 1 if the table has no ids.
+    pub fn id(&self, sequence: usize) -> Cow<'_, str> {
+        self.origins.ids.get(sequence).map_or_else(|| (sequence + 1).to_string().into(), Cow::from)
+    }
+
+    /// The time at a position (from 0) of a sequence, written as in the file.
+    ///
+    /// The position may lie past the end. Where no step tells such a time, it reads `LAST+1` and
+    /// so on. A table without times counts from 1.
+    ///
+    /// # Panics
+    /// If there is no such sequence.
+    pub fn time(&self, sequence: usize, position: usize) -> String {
+        let Origins { timeline, columns, .. } = &self.origins;
+        match (self.layout, columns.get(position), columns.last()) {
+            (Layout::Long, ..) => timeline.label(self.panel.span(sequence), position),
+            (_, Some(Some(name)), _) => name.clone(),
+            (_, _, Some(Some(last))) if timeline.step.is_none() => {
+                format!("{last}+{}", position - (columns.len() - 1))
+            }
+            _ => timeline.label(0..columns.len(), position),
+        }
+    }
+
+    /// The line of the file that holds a step of the panel; `None` for a row that was inserted.
+    pub fn line(&self, step: usize) -> Option<u32> {
+        let index = match self.layout {
+            Layout::Long => step,
+            Layout::Wide if step < self.panel.steps() => self.panel.locate(step).0,
+            Layout::Wide => return None,
+        };
+        self.origins.lines.get(index).copied().filter(|&line| line > 0)
+    }
+
+    /// A step of the panel as a message names it: `line 7 (id "a", time 3)`.
+    ///
+    /// # Panics
+    /// If there is no such step.
+    pub fn cite(&self, step: usize) -> String {
+        let (sequence, position) = self.panel.locate(step);
+        let line = self.line(step).map_or("a skipped time".into(), |line| format!("line {line}"));
+        format!(
+            "{line} (id {}, time {})",
+            quoted(&self.id(sequence)),
+            self.time(sequence, position)
+        )
+    }
+
+    /// The numbers of sequences, observations and missing cells, weights included.
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        let channels = self.panel.channels();
+        for (span, weight) in self.panel.spans() {
+            counts.sequences += weight;
+            for step in span {
+                let missing = channels.iter().filter(|one| one.values()[step].is_nan()).count();
+                counts.observations += weight * u64::from(missing < channels.len());
+                counts.missing = counts.missing.saturating_add(weight * missing as u64);
+            }
+        }
+        counts
+    }
+
+    /// Refuses data that could be scored but say nothing of a model.
+    pub(super) fn check_fittable(&self) -> Result<()> {
+        for (index, channel) in self.schema.channels.iter().enumerate() {
+            let name = quoted(&channel.name);
+            let mut values = self.panel.observed(index).map(|(value, _)| value);
+            let Some(first) = values.next() else {
+                refuse!("every sequence with a value in column {name} has weight 0");
+            };
+            if channel.family == FamilyKind::Gaussian && values.all(|value| value == first) {
+                refuse!("column {name} is constant at {first}, so no gaussian model can fit it");
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! Says what was read.
+
+use super::error::{listed, quoted};
+use super::{ChannelSchema, Dataset, FamilyKind, Layout, Step};
+
+impl Dataset {
+    /// Lines that say what was read: layout, sizes, time step, each channel's coding, and notes.
+    pub fn describe(&self) -> String {
+        let counts = self.counts();
+        let lengths = self.panel.spans().map(|(span, _)| span.len());
+        let length = match (lengths.clone().min().unwrap_or(0), lengths.max().unwrap_or(0)) {
+            (shortest, longest) if shortest == longest => shortest.to_string(),
+            (shortest, longest) => format!("{shortest} to {longest}"),
+        };
+        let layout = match self.layout {
+            Layout::Long => "Long layout (one observation a row)",
+            Layout::Wide => "Wide layout (one sequence a row)",
+        };
+        let weighted = match self.panel.weights().iter().all(|&weight| weight == 1) {
+            true => String::new(),
+            false => format!(" ({} before weights)", self.panel.sequences()),
+        };
+        let mut lines = vec![format!(
+            "{layout}: {}{weighted} of length {length}; {}, {}.",
+            counted(counts.sequences, "sequence"),
+            counted(counts.observations, "observation"),
+            counted(counts.missing, "missing cell")
+        )];
+        lines.push(match (self.schema.step, self.layout) {
+            (None | Some(Step::Row), Layout::Long) => "Time step: one row.".into(),
+            (None | Some(Step::Row), Layout::Wide) => "Time step: one column.".into(),
+            (Some(step), _) => {
+                let inserted = counted(self.inserted as u64, "missing step");
+                format!("Time step: {step}; {inserted} inserted for skipped times.")
+            }
+        });
+        lines.extend(self.schema.channels.iter().map(coding));
+        lines.extend(self.notes.iter().map(|note| format!("Note: {note}")));
+        lines.join("\n")
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn coding(channel: &ChannelSchema) -> String {
+    let detail = match (channel.family, &channel.levels[..], channel.trials) {
+        (FamilyKind::Bernoulli, [zero, one], _) => {
+            format!(", with {} as 0 and {} as 1", quoted(zero), quoted(one))
+        }
+        (FamilyKind::Categorical, levels, _) => format!(", with levels {}", listed(levels)),
+        (FamilyKind::Binomial, _, Some(trials)) => format!(", out of {}", counted(trials, "trial")),
+        (FamilyKind::Binomial, _, None) => ", with trials from a column".into(),
+        _ => String::new(),
+    };
+    format!("Channel {}: {}{detail}.", quoted(&channel.name), channel.family)
+}

@@ -1,0 +1,273 @@
+//! Decides which column plays which part, and walks the data rows.
+
+use super::cell::{Key, fold};
+use super::error::{listed, misuse, quoted, refuse};
+use super::header::{Header, Sample};
+use super::rows::{Row, Text};
+use super::{ColumnRange, DataOptions, FamilyKind, Request, Result, Schema, Trials, ValueColumn};
+use super::{limits, suspects};
+
+/// The name of a channel whose column has none.
+pub(super) const UNNAMED: &str = "value";
+
+/// A column of observations.
+pub(super) struct Source {
+    pub column: usize,
+    pub name: String,
+    pub family: Option<FamilyKind>,
+}
+
+pub(super) enum Values {
+    Long(Vec<Source>),
+    /// The columns in order of time, or `None` for whole rows.
+    Wide(Option<Vec<usize>>),
+}
+
+pub(super) struct Plan {
+    pub header: Header,
+    pub values: Values,
+    pub id: Option<usize>,
+    pub time: Option<usize>,
+    pub weight: Option<usize>,
+    pub trials: Option<usize>,
+    pub semicolons: bool,
+}
+
+impl Plan {
+    pub fn new(text: &Text, request: Request) -> Result<Self> {
+        let sample = Sample::new(text, request.options)?;
+        let options = &with_model_columns(&sample, request);
+        let named = sample.header_where(|header| names_all(header, options));
+        let header = match named {
+            Some(header) if !options.no_header => header,
+            _ => sample.header(options)?,
+        };
+        if header.line.is_none() && !options.no_header && options.wide.is_some() {
+            refuse!(
+                "--wide takes column names, and the first row does not look like names; use \
+                 --header if it is, or --no-header to name the columns 1 to {}",
+                header.names.len()
+            );
+        }
+        let find = |name: Option<&String>| name.map(|name| header.find(name)).transpose();
+        let trials = match &options.trials {
+            Some(Trials::Column(name)) => Some(name),
+            _ => None,
+        };
+        let (id, time) = (find(options.id.as_ref())?, find(options.time.as_ref())?);
+        let (weight, trials) = (find(options.weight.as_ref())?, find(trials)?);
+        let mut values = values(&header, options, request)?;
+        if let Some(schema) = request.schema {
+            match_model(&mut values, schema)?;
+        }
+        let semicolons = text.has_semicolons();
+        let plan = Self { header, values, id, time, weight, trials, semicolons };
+        plan.check_one_part_each()?;
+        Ok(plan)
+    }
+
+    fn value_columns(&self) -> Vec<usize> {
+        match &self.values {
+            Values::Long(sources) => sources.iter().map(|source| source.column).collect(),
+            Values::Wide(columns) => columns.clone().unwrap_or_default(),
+        }
+    }
+
+    fn check_one_part_each(&self) -> Result<()> {
+        let mut columns = self.value_columns();
+        columns.extend([self.id, self.time, self.weight, self.trials].into_iter().flatten());
+        columns.sort_unstable();
+        if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
+            misuse!("column {} is used twice by the data options", quoted(self.name(pair[0])));
+        }
+        Ok(())
+    }
+
+    pub fn name(&self, column: usize) -> &str {
+        &self.header.names[column]
+    }
+
+    /// What was skipped or left unused that the user may not expect.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.header.titles > 0 {
+            notes.push(format!("Title rows skipped above the table: {}.", self.header.titles));
+        }
+        let (long, used) = (matches!(self.values, Values::Long(_)), self.value_columns());
+        let unused = |names| likely(&self.header, names).filter(|at| long && !used.contains(at));
+        if let (None, Some(column)) = (self.id, unused(ID_NAMES)) {
+            let name = quoted(self.name(column));
+            notes.push(format!(
+                "All rows form one series. If {name} tells sequences apart, use --id."
+            ));
+        }
+        if let (None, Some(column)) = (self.time, unused(TIME_NAMES)) {
+            let name = quoted(self.name(column));
+            notes.push(format!(
+                "Rows are in file order. To sort by {name} and find gaps, use --time."
+            ));
+        }
+        notes
+    }
+
+    /// Visits each data row, after checking its shape.
+    pub fn scan(
+        &self,
+        text: &Text,
+        options: &DataOptions,
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = text.rows();
+        for _ in 0..self.header.titles + usize::from(self.header.line.is_some()) {
+            rows.advance()?;
+        }
+        let width = self.header.names.len();
+        let (may_be_short, may_be_long) = match self.values {
+            Values::Long(_) => (false, false),
+            Values::Wide(_) => (true, self.header.line.is_none()),
+        };
+        let mut totals = suspects::TotalsLabels::default();
+        let mut count = 0;
+        while let Some(row) = rows.advance()? {
+            if !options.as_is {
+                totals.watch(row, self.id)?;
+            }
+            let long = row.len() > width && row.width() > width;
+            if (long && !may_be_long) || (row.len() < width && !may_be_short) {
+                refuse!(
+                    "line {} has {} cells but the table has {width} columns; look for a stray \
+                     separator, a decimal comma without quotes, or a line that is not data",
+                    row.line,
+                    row.len()
+                );
+            }
+            count += 1;
+            limits::check_steps(count)?;
+            visit(row)?;
+        }
+        if count == 0 {
+            refuse!(
+                "the file has a header but no rows of data; if that row is data, use --no-header"
+            );
+        }
+        totals.finish()
+    }
+}
+
+const ID_NAMES: &[&str] = &["id", "subject", "series", "sequence", "participant", "person"];
+const TIME_NAMES: &[&str] = &["time", "date", "year", "wave", "day", "t", "age"];
+
+fn likely(header: &Header, names: &[&str]) -> Option<usize> {
+    let header = Some(header).filter(|header| header.line.is_some())?;
+    names.iter().find_map(|name| header.names.iter().position(|other| fold(other) == *name))
+}
+
+fn names_all(header: &Header, options: &DataOptions) -> bool {
+    match &options.wide {
+        Some(range) => range.readings().any(|(first, last)| header.has(first) && header.has(last)),
+        None => {
+            let values = options.values.iter().map(|value| &value.name);
+            let mut names = values.chain(&options.id).chain(&options.time);
+            !options.values.is_empty() && names.all(|name| header.has(name))
+        }
+    }
+}
+
+/// With no layout given, a model's channels pick their columns, and `id` and `time` with them.
+fn with_model_columns(sample: &Sample, request: Request) -> DataOptions {
+    let mut options = request.options.clone();
+    if let Some(Schema { channels, .. }) = request.schema
+        && options.values.is_empty()
+        && options.wide.is_none()
+    {
+        let header = sample.header_where(|header| channels.iter().all(|one| header.has(&one.name)));
+        if header.is_some() || channels.len() > 1 {
+            let names = channels.iter().map(|channel| channel.name.clone());
+            options.values = names.map(|name| ValueColumn { name, family: None }).collect();
+        }
+        let spare = |name: &str| {
+            let free = channels.iter().all(|channel| fold(&channel.name) != name);
+            (free && header.as_ref().is_some_and(|header| header.has(name))).then(|| name.into())
+        };
+        options.id = options.id.or(spare("id"));
+        options.time = options.time.or(spare("time"));
+    }
+    options
+}
+
+fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Values> {
+    let source = |column: usize, family| {
+        let unnamed = header.line.is_none() && options.values.len() < 2;
+        let name = if unnamed { UNNAMED.into() } else { header.names[column].clone() };
+        Source { column, name, family }
+    };
+    if let Some(range) = &options.wide {
+        let found = range.readings().find(|(first, last)| header.has(first) && header.has(last));
+        let (first, last) = found.or(range.readings().next()).unwrap_or_default();
+        let (first, last) = (header.find(first)?, header.find(last)?);
+        let columns =
+            if first <= last { (first..=last).collect() } else { (last..=first).rev().collect() };
+        return Ok(Values::Wide(Some(columns)));
+    }
+    let plain = options.id.is_none() && options.time.is_none() && options.weight.is_none();
+    match &options.values[..] {
+        [] if header.names.len() == 1 => Ok(Values::Long(vec![source(0, None)])),
+        [] if header.line.is_none() && plain => Ok(Values::Wide(None)),
+        [] => refuse!("{}", ask_for_layout(header, request)),
+        values => {
+            let find = |value: &ValueColumn| Ok(source(header.find(&value.name)?, value.family));
+            values.iter().map(find).collect::<Result<_>>().map(Values::Long)
+        }
+    }
+}
+
+fn ask_for_layout(header: &Header, request: Request) -> String {
+    let (options, names) = (request.options, &header.names);
+    let part = |given: &Option<String>, usual| {
+        given.clone().or_else(|| likely(header, usual).map(|column| names[column].clone()))
+    };
+    let (id, time) = (part(&options.id, ID_NAMES), part(&options.time, TIME_NAMES));
+    let taken: Vec<usize> = [&id, &time, &options.weight]
+        .into_iter()
+        .flatten()
+        .flat_map(|n| header.matches(n))
+        .collect();
+    let mut free = (0..names.len()).filter(|at| !taken.contains(at) && !names[*at].is_empty());
+    let first = free.next().map_or("COL", |column| &names[column]);
+    let mut message =
+        format!("say which columns hold the observations. The columns are {}.", listed(names));
+    message += "\nFor one observation a row:";
+    message += &request.suggest(|options| {
+        options.values = vec![ValueColumn { name: first.into(), family: None }];
+        (options.id, options.time) = (id, time);
+    });
+    if let Some(last) = free.next_back() {
+        message += "\nFor one sequence a row:";
+        message += &request.suggest(|options| {
+            options.wide = Some(ColumnRange(format!("{first}..{}", names[last])));
+            (options.time, options.no_header) = (None, header.line.is_none());
+        });
+    }
+    if let Some(line) = header.line {
+        message += &format!("\nIf line {line} is data, use --no-header.");
+    }
+    message
+}
+
+/// Puts the columns in the model's order: by name where they have the model's names.
+fn match_model(values: &mut Values, schema: &Schema) -> Result<()> {
+    let names: Vec<String> = schema.channels.iter().map(|channel| channel.name.clone()).collect();
+    let sources = match values {
+        Values::Long(sources) if sources.len() == names.len() => sources,
+        Values::Wide(_) if names.len() == 1 => return Ok(()),
+        _ => misuse!("give one --value for each of the model's channels: {}", listed(&names)),
+    };
+    for (place, name) in names.iter().enumerate() {
+        let exact = sources.iter().position(|source| source.name == *name);
+        let alike = || sources.iter().position(|source| Key::of(&source.name) == Key::of(name));
+        if let Some(found) = exact.or_else(alike) {
+            sources.swap(place, found);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! Reads users' tables into panels. `docs/input.md` gives the rules.
+//!
+//! ```
+//! use hmm_cli::table::{DataOptions, FamilyKind, read_bytes};
+//!
+//! let data = read_bytes(b"wet\nyes\nno\nNA\nyes\n", &DataOptions::default())?;
+//! assert_eq!(data.schema.channels[0].family, FamilyKind::Bernoulli);
+//! assert_eq!(data.counts().missing, 1);
+//! # Ok::<(), hmm_cli::table::TableError>(())
+//! ```
+
+mod cell;
+mod coding;
+mod column;
+mod dataset;
+mod describe;
+mod error;
+mod header;
+mod ids;
+mod layout;
+mod levels;
+pub mod limits;
+mod long;
+mod names;
+mod number;
+mod options;
+mod rows;
+mod schema;
+mod step;
+mod suspects;
+mod time;
+mod timeline;
+mod wide;
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::Path;
+
+pub use dataset::{Counts, Dataset, Layout};
+pub use error::TableError;
+pub use number::Decimal;
+pub use options::{ColumnRange, DataOptions, Trials, ValueColumn};
+pub use schema::{ChannelSchema, FamilyKind, Schema};
+pub use step::Step;
+
+use layout::{Plan, Values};
+use rows::Text;
+
+type Result<T> = std::result::Result<T, TableError>;
+
+/// Reads a file, or standard input if the path is `-`.
+pub fn read(path: impl AsRef<Path>, options: &DataOptions) -> Result<Dataset> {
+    read_path(path.as_ref(), options, None)
+}
+
+/// Reads new data with the channels, levels and step of a fitted model.
+pub fn read_like(
+    path: impl AsRef<Path>,
+    options: &DataOptions,
+    schema: &Schema,
+) -> Result<Dataset> {
+    read_path(path.as_ref(), options, Some(schema))
+}
+
+/// [`read`] for a table in memory.
+pub fn read_bytes(bytes: &[u8], options: &DataOptions) -> Result<Dataset> {
+    Request { options, schema: None, source: "DATA" }.read(bytes.into())
+}
+
+/// [`read_like`] for a table in memory.
+pub fn read_bytes_like(bytes: &[u8], options: &DataOptions, schema: &Schema) -> Result<Dataset> {
+    Request { options, schema: Some(schema), source: "DATA" }.read(bytes.into())
+}
+
+fn read_path(path: &Path, options: &DataOptions, schema: Option<&Schema>) -> Result<Dataset> {
+    let source = path.to_string_lossy();
+    let bytes = if source == "-" {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(path)
+    };
+    let bytes = bytes.map_err(|cause| TableError::Io { path: source.to_string(), cause })?;
+    Request { options, schema, source: &source }.read(bytes.into())
+}
+
+/// What the caller asked for.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    options: &'a DataOptions,
+    schema: Option<&'a Schema>,
+    source: &'a str,
+}
+
+impl Request<'_> {
+    fn read(self, bytes: Cow<[u8]>) -> Result<Dataset> {
+        self.options.check()?;
+        let text = Text::decode(&bytes, self.options)?;
+        let plan = Plan::new(&text, self)?;
+        // The cells are gathered first, so that the text is freed before the panel is built.
+        let dataset = match &plan.values {
+            Values::Long(columns) => {
+                let cells = long::Cells::gather(&text, &plan, columns, self)?;
+                drop(text);
+                drop(bytes);
+                cells.into_dataset(&plan, self)?
+            }
+            Values::Wide(range) => wide::read(&text, &plan, range.as_deref(), self)?,
+        };
+        if self.schema.is_none() {
+            dataset.check_fittable()?;
+        }
+        Ok(dataset)
+    }
+
+    /// An indented line to paste: the user's options, after a change.
+    fn suggest(self, change: impl FnOnce(&mut DataOptions)) -> String {
+        let mut options = self.options.clone();
+        change(&mut options);
+        let mut words = options.arguments();
+        if self.schema.is_none() {
+            words.splice(0..0, ["hmm", "fit", self.source].map(String::from));
+        }
+        let line = shlex::try_join(words.iter().map(String::as_str));
+        format!("\n  {}", line.unwrap_or_else(|_| words.join(" ")))
+    }
+
+    /// The step that the user or the fitted model fixes.
+    fn step(self) -> Option<Step> {
+        self.options.step.or(self.schema.and_then(|schema| schema.step))
+    }
+}

@@ -1,0 +1,76 @@
+//! What a model must remember of its data to read more of the same.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+
+/// An emission family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FamilyKind {
+    /// Two outcomes
+    Bernoulli,
+    /// Unordered categories
+    Categorical,
+    /// Counts
+    Poisson,
+    /// Successes out of a known number of trials
+    Binomial,
+    /// Measurements
+    Gaussian,
+}
+
+impl FamilyKind {
+    /// Whether values are codes for levels.
+    pub fn has_levels(self) -> bool {
+        matches!(self, Self::Bernoulli | Self::Categorical)
+    }
+}
+
+impl fmt::Display for FamilyKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The name, family and coding of a channel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChannelSchema {
+    /// The column's name; `value` in wide layout or without a header.
+    pub name: String,
+    /// The emission family.
+    pub family: FamilyKind,
+    /// The label of each code 0, 1, ... Empty unless Bernoulli or categorical.
+    pub levels: Vec<String>,
+    /// The trials of a binomial channel, if one number was given for all cells.
+    pub trials: Option<u64>,
+}
+
+impl ChannelSchema {
+    /// A channel with no trials and no levels, or levels `0` and `1` if it is Bernoulli.
+    pub fn new(name: impl Into<String>, family: FamilyKind) -> Self {
+        let levels = match family {
+            FamilyKind::Bernoulli => vec!["0".into(), "1".into()],
+            _ => Vec::new(),
+        };
+        Self { name: name.into(), family, levels, trials: None }
+    }
+}
+
+/// The channels and time step of a dataset or a model file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The channels, in the panel's order.
+    pub channels: Vec<ChannelSchema>,
+    /// The time step, if the data had one.
+    pub step: Option<Step>,
+}
+
+impl Schema {
+    /// The schema of a model file, which leaves the step to the data.
+    pub fn new(channels: Vec<ChannelSchema>) -> Self {
+        Self { channels, step: None }
+    }
+}

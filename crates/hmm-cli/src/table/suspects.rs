@@ -1,0 +1,128 @@
+//! Cells that read well but are probably not observations.
+
+use rustc_hash::FxHashSet;
+
+use super::column::{Column, LineOf, spelling_of};
+use super::error::{quoted, refuse};
+use super::rows::Row;
+use super::{Result, number};
+
+const TOTALS_REMEDY: &str = "delete the row, or use --as-is if it is data";
+
+/// Watches for a row labelled as totals: by its id, or alone at the foot of the table.
+#[derive(Default)]
+pub(super) struct TotalsLabels {
+    labelled: usize,
+    last: Option<(u32, String)>,
+}
+
+impl TotalsLabels {
+    pub fn watch(&mut self, row: &Row, id: Option<usize>) -> Result<()> {
+        const WORDS: [&str; 10] = [
+            "total",
+            "totals",
+            "subtotal",
+            "grand total",
+            "sum",
+            "summe",
+            "gesamt",
+            "totaal",
+            "mean",
+            "average",
+        ];
+        let is_label = |cell: &&str| {
+            cell.len() > 2
+                && WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
+        };
+        if let Some(id) = id.map(|column| row.cell(column)).filter(is_label) {
+            refuse!("line {}: {} looks like a totals row; {TOTALS_REMEDY}", row.line, quoted(id));
+        }
+        self.last = row.filled().next().filter(is_label).map(|label| (row.line, label.into()));
+        self.labelled += usize::from(self.last.is_some());
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if let (1, Some((line, label))) = (self.labelled, self.last) {
+            refuse!("line {line}: {} looks like a totals row; {TOTALS_REMEDY}", quoted(&label));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a last row that is the sum of the rows above and stands out from them.
+pub(super) fn check_sums(cells: &[f64], width: usize, last_line: u32) -> Result<()> {
+    let (above, last) = cells.split_at(cells.len() - width);
+    let mut stands_out = false;
+    for (offset, &total) in last.iter().enumerate() {
+        let terms = above.iter().skip(offset).step_by(width).filter(|term| term.abs() > 0.0);
+        let (sum, largest, count) = terms.fold((0.0, 0.0_f64, 0), |(sum, largest, count), term| {
+            (sum + term, largest.max(term.abs()), count + 1)
+        });
+        if total.is_nan() || (sum - total).abs() > 1e-7 * total.abs() {
+            return Ok(());
+        }
+        stands_out |= count >= 4 && total.abs() > 1.5 * largest;
+    }
+    if stands_out {
+        refuse!(
+            "line {last_line} is the sum of the rows above, like a totals row; {TOTALS_REMEDY}"
+        );
+    }
+    Ok(())
+}
+
+/// The least and the greatest; the wrong way round if there are none.
+fn range(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
+    numbers.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
+}
+
+/// Refuses a run of nines, such as -99 or 9999, that lies far from all other values.
+pub(super) fn check_missing_codes(column: &Column, line_of: LineOf) -> Result<()> {
+    const CODES: [f64; 11] =
+        [99., 99.9, 99.99, 999., 999.9, 999.99, 9999., 9999.9, 99_999., 999_999., 9_999_999.];
+    let is_code = |x: f64| x == -9.0 || (x.abs() >= 99.0 && CODES.contains(&x.abs()));
+    let (low, high) = range(column.numbers().filter(|&x| !is_code(x)));
+    let isolated = |x: f64| {
+        let far = (low - x).max(x - high) > high - low && x != -9.0;
+        low <= high && is_code(x) && (far || (x < 0.0 && low >= 0.0))
+    };
+    if let Some(index) = column.cells.iter().position(|&cell| isolated(cell)) {
+        refuse!(
+            "{}, far from the other values ({low} to {high}); if it means missing use --missing \
+             {}, and if it is real name the family, such as --family gaussian",
+            column.cite(index, line_of),
+            column.cells[index]
+        );
+    }
+    Ok(())
+}
+
+/// Whether the first or last column of a table looks like ids, times or frequencies.
+pub(super) fn is_odd_column(edge: &[f64], inner: impl Iterator<Item = f64> + Clone) -> bool {
+    if edge.len() < 3 || edge.iter().all(|cell| cell.to_bits() == edge[0].to_bits()) {
+        return false;
+    }
+    let most = |count: usize| 2 * count > edge.len();
+    if most(edge.iter().filter_map(|&cell| spelling_of(cell)).count()) {
+        let labels: FxHashSet<usize> = inner.filter_map(spelling_of).collect();
+        let texts = edge.iter().filter_map(|&cell| spelling_of(cell));
+        return most(texts.filter(|text| !labels.contains(text)).count());
+    }
+    if edge.len() >= 10 && edge.is_sorted_by(|a, b| a < b) {
+        return true;
+    }
+    if !edge.iter().all(|&cell| number::is_whole(cell)) {
+        return false;
+    }
+    let (mut low, mut high, mut whole, mut fractions) = (f64::INFINITY, f64::NEG_INFINITY, 0, 0);
+    for cell in inner.filter(|cell| !cell.is_nan()) {
+        (low, high) = (low.min(cell), high.max(cell));
+        *(if number::is_whole(cell) { &mut whole } else { &mut fractions }) += 1_usize;
+    }
+    let counting = edge.len() >= 5 && edge.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    let outside = edge.iter().filter(|&&cell| cell < low || cell > high).count();
+    let top = range(edge.iter().copied()).1;
+    let tall = top > 2.0 * high.max(1.0) && edge.iter().all(|&cell| cell >= 1.0);
+    counting || fractions > whole || (top > 2.0 && most(outside)) || tall
+}

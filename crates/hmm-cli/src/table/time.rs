@@ -1,0 +1,204 @@
+//! Reads times as numbers or dates, and writes them back as the file had them.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use super::error::{quoted, refuse};
+use super::number::NumberReader;
+use super::{DataOptions, Result};
+
+const DATES: [&str; 22] = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d.%m.%y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%d%b%Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%Y %b %d",
+    "",
+];
+const CLOCKS: [&str; 7] = [
+    "%H:%M",
+    "%H:%M:%S%.f",
+    "%H:%M:%S%.fZ",
+    "%H:%M:%S%.f%:z",
+    "%H:%M:%S%.f%z",
+    "%I:%M %p",
+    "%I:%M:%S %p",
+];
+const MONTHS: [&str; 8] = ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%Y %b", "%YM%m"];
+
+/// How times are written. Dates are held as seconds since 1970.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Notation {
+    Number,
+    /// A word and a whole number, such as `wave3`.
+    Numbered(String),
+    /// A `strftime` format.
+    Calendar(String),
+}
+
+pub(super) fn civil(seconds: f64) -> Option<DateTime> {
+    let instant = Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()?;
+    Some(Offset::UTC.to_datetime(instant))
+}
+
+pub(super) fn seconds(time: DateTime) -> f64 {
+    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_secs_f64()
+}
+
+impl Notation {
+    pub fn is_calendar(&self) -> bool {
+        matches!(self, Self::Calendar(_))
+    }
+
+    pub fn write(&self, time: f64) -> Option<String> {
+        match self {
+            Self::Number => Some(time.to_string()),
+            Self::Numbered(word) => Some(format!("{word}{time}")),
+            Self::Calendar(format) => {
+                let mut parts = BrokenDownTime::from(civil(time)?);
+                parts.set_offset(Some(Offset::UTC));
+                parts.to_string(format).ok()
+            }
+        }
+    }
+
+    /// Every notation that a time like `text` might have. Of equals, the first is preferred.
+    fn candidates(text: &str) -> Vec<Self> {
+        let mut formats: Vec<String> = Vec::new();
+        if text.bytes().all(|byte| byte.is_ascii_digit()) {
+            // Read as numbers, 20240131 and 20240201 would be 70 steps apart.
+            formats.extend((text.len() == 8).then(|| "%Y%m%d".into()));
+            formats.extend((text.len() == 6).then(|| "%Y%m".into()));
+        } else if super::number::plain(text).is_none() {
+            formats.extend(DATES.into_iter().chain(MONTHS).map(String::from));
+            for date in DATES {
+                let joints: &[&str] = if date.is_empty() { &[""] } else { &[" ", "T"] };
+                for joint in joints {
+                    formats.extend(CLOCKS.map(|clock| format!("{date}{joint}{clock}")));
+                }
+            }
+        }
+        let word = text.trim_end_matches(|c: char| c.is_ascii_digit());
+        let numbered = word.starts_with(char::is_alphabetic) && !word.contains(char::is_numeric);
+        let mut all: Vec<Self> = formats.into_iter().map(Self::Calendar).collect();
+        all.push(if numbered { Self::Numbered(word.into()) } else { Self::Number });
+        all
+    }
+}
+
+fn read_date(format: &str, text: &str, given: bool) -> Option<f64> {
+    let parts = BrokenDownTime::parse(format, text).ok()?;
+    let date = match (parts.to_date(), parts.year(), parts.month(), parts.day()) {
+        (Ok(date), ..) => date,
+        (_, Some(year), Some(month), None) => Date::new(year, month, 1).ok()?,
+        (_, Some(year), None, None) => Date::new(year, 1, 1).ok()?,
+        (_, None, None, None) if parts.hour().is_some() => Date::constant(1970, 1, 1),
+        _ => return None,
+    };
+    // Two digits up to 68 are read as 2068 and so on, which is rarely what old data mean.
+    let likely = (1500..2050).contains(&date.year())
+        || ((2050..2300).contains(&date.year()) && !format.contains("%y"));
+    let offset = parts.offset().map_or(0, Offset::seconds);
+    (given || likely)
+        .then_some(seconds(date.to_datetime(parts.to_time().ok()?)) - f64::from(offset))
+}
+
+/// Reads a column of times in every notation that still fits all of them.
+pub(super) struct TimeReader {
+    readings: Vec<(Notation, Vec<f64>)>,
+    given: Option<Notation>,
+    numbers: NumberReader,
+    first: Option<(u32, String)>,
+    last: String,
+}
+
+impl TimeReader {
+    pub fn new(options: &DataOptions) -> Self {
+        let given = options.date_format.as_deref().map(|format| match format {
+            "number" => Notation::Number,
+            format => Notation::Calendar(format.into()),
+        });
+        let numbers = NumberReader::new(options.decimal);
+        Self { readings: Vec::new(), given, numbers, first: None, last: String::new() }
+    }
+
+    pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
+        if self.first.is_none() {
+            let all =
+                self.given.clone().map_or_else(|| Notation::candidates(text), |one| vec![one]);
+            self.readings = all.into_iter().map(|notation| (notation, Vec::new())).collect();
+            self.first = Some((line, text.into()));
+        }
+        self.readings.retain_mut(|(notation, times)| {
+            let time = match notation {
+                Notation::Number => self.numbers.read(text, line),
+                Notation::Numbered(word) => (text.split_at_checked(word.len()))
+                    .filter(|(start, _)| start.eq_ignore_ascii_case(word))
+                    .and_then(|(_, digits)| digits.parse::<u32>().ok().map(f64::from)),
+                Notation::Calendar(_) if !times.is_empty() && text == self.last => {
+                    times.last().copied()
+                }
+                Notation::Calendar(format) => read_date(format, text, self.given.is_some()),
+            };
+            times.extend(time);
+            time.is_some()
+        });
+        match (self.readings.first(), &self.first) {
+            (Some((Notation::Calendar(_), _)), _) => text.clone_into(&mut self.last),
+            (Some(_), _) => {}
+            _ if text.is_empty() => {
+                refuse!("line {line}: the time is empty; give every row its time")
+            }
+            (None, Some((first_line, first))) if *first_line != line => refuse!(
+                "line {line}: {} is not a time like {} on line {first_line}; correct it, or use \
+                 --date-format",
+                quoted(text),
+                quoted(first)
+            ),
+            _ => refuse!(
+                "line {line}: {} is not a number or a date in a known form; describe it with \
+                 --date-format (such as %d/%m/%Y), or leave out --time to keep the file's order",
+                quoted(text)
+            ),
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, semicolons: bool) -> Result<(Notation, Vec<f64>)> {
+        let Some((notation, times)) = self.readings.drain(..self.readings.len().min(1)).next()
+        else {
+            refuse!("there are no times");
+        };
+        let rival = self.readings.iter().find(|other| other.0.is_calendar() && other.1 != times);
+        if let (Notation::Calendar(one), Some((Notation::Calendar(other), _)), Some((line, text))) =
+            (&notation, rival, &self.first)
+        {
+            refuse!(
+                "line {line}: dates such as {} can be read in two ways; use --date-format '{one}' \
+                 or --date-format '{other}'",
+                quoted(text)
+            );
+        }
+        self.numbers.finish(semicolons)?;
+        Ok((notation, times))
+    }
+}

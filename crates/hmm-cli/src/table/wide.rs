@@ -1,0 +1,187 @@
+//! Wide layout: one sequence a row.
+
+use hmm_core::Panel;
+
+use super::coding::{self, Coder};
+use super::column::Column;
+use super::dataset::{Dataset, Layout, Origins};
+use super::error::{quoted, refuse};
+use super::layout::{Plan, UNNAMED};
+use super::names::Names;
+use super::rows::Text;
+use super::time::TimeReader;
+use super::timeline::{Grid, TimedRows};
+use super::{ColumnRange, DataOptions, Request, Result, Schema, ids, limits, suspects};
+
+/// The cells of all rows, end to end.
+struct Cells {
+    values: Column,
+    trials: Option<Column>,
+    weights: Option<Column>,
+    ids: Names,
+    lengths: Vec<usize>,
+    lines: Vec<u32>,
+}
+
+pub(super) fn read(
+    text: &Text,
+    plan: &Plan,
+    columns: Option<&[usize]>,
+    request: Request,
+) -> Result<Dataset> {
+    let cells = Cells::gather(text, plan, columns, request.options)?;
+    if columns.is_none() {
+        cells.check_edges(request)?;
+    }
+    let Cells { mut values, trials, weights, ids, mut lengths, lines } = cells;
+    if !request.options.as_is && lengths.iter().all(|&length| length == lengths[0]) {
+        suspects::check_sums(&values.cells, lengths[0], lines[lines.len() - 1])?;
+    }
+    let line_of = &|cell: usize| {
+        let mut end = 0;
+        let row = lengths.iter().position(|length| {
+            end += length;
+            cell < end
+        });
+        lines[row.unwrap_or(0)]
+    };
+    let coder = Coder { request, line_of, semicolons: plan.semicolons, trials: trials.as_ref() };
+    let channels = vec![coder.code(&mut values, 0, UNNAMED, None)?];
+    coder.check_all_used(&channels)?;
+
+    let named = columns.filter(|_| plan.header.line.is_some()).unwrap_or_default();
+    let names: Vec<String> = named.iter().map(|&column| plan.name(column).into()).collect();
+    let grid = column_grid(&names, request)?;
+    let (mut values, mut trials) = (values.cells, trials.map(|column| column.cells));
+    let read = values.len();
+    if grid.inserted() > 0 {
+        let steps = grid.spread((0..names.len()).map(Some).collect(), None)?;
+        let place_of: Vec<usize> = (0..steps.len()).filter(|&at| steps[at].is_some()).collect();
+        let spread: Vec<usize> = lengths.iter().map(|length| place_of[length - 1] + 1).collect();
+        let total = spread.iter().sum();
+        limits::check_steps(total)?;
+        for cells in std::iter::once(&mut values).chain(&mut trials) {
+            let (mut all, mut rest) = (limits::room_for(total)?, &cells[..]);
+            for (&length, &spread) in lengths.iter().zip(&spread) {
+                all.extend(steps[..spread].iter().map(|at| at.map_or(f64::NAN, |at| rest[at])));
+                rest = &rest[length..];
+            }
+            *cells = all;
+        }
+        lengths = spread;
+    }
+    let inserted = values.len() - read;
+    let mut panel =
+        Panel::new(&lengths, vec![coding::channel(&channels[0], values, trials.as_deref())?])?;
+    if let Some(weights) = weights {
+        panel = panel.with_weights(weights.into_weights(plan.semicolons, &|row| lines[row])?)?;
+    }
+    let schema = Schema { channels, step: grid.timeline.step };
+    let columns = grid.spread(names.into_iter().map(Some).collect(), None)?;
+    let origins = Origins { ids, lines, timeline: grid.timeline, columns };
+    Ok(Dataset { panel, schema, layout: Layout::Wide, inserted, notes: plan.notes(), origins })
+}
+
+/// Column names that are rising times, such as `2001, 2002, 2004`, can skip a step as rows can.
+fn column_grid(names: &[String], request: Request) -> Result<Grid> {
+    let mut reader = TimeReader::new(request.options);
+    let times = names.iter().try_for_each(|name| reader.push(name, 0));
+    match times.and_then(|()| reader.finish(false)) {
+        Ok((notation, times)) if times.is_sorted_by(|a, b| a < b) => {
+            let cite = &|column: usize| format!("column {}", quoted(&names[column]));
+            TimedRows { notation, times: &times, counts: &[times.len()], cite }.grid(request.step())
+        }
+        _ => Ok(Grid::untimed(Vec::new())),
+    }
+}
+
+impl Cells {
+    fn gather(
+        text: &Text,
+        plan: &Plan,
+        columns: Option<&[usize]>,
+        options: &DataOptions,
+    ) -> Result<Self> {
+        let title = match &options.wide {
+            Some(range) => format!("the range {}", quoted(&range.0)),
+            None => "the table".into(),
+        };
+        let for_weights = DataOptions { missing: Vec::new(), ..options.clone() };
+        let mut cells = Self {
+            values: Column::new(title, options),
+            trials: plan.trials.map(|column| Column::named(plan.name(column), options)),
+            weights: plan.weight.map(|column| Column::named(plan.name(column), &for_weights)),
+            ids: Names::default(),
+            lengths: Vec::new(),
+            lines: Vec::new(),
+        };
+        plan.scan(text, options, |row| {
+            // Empty cells at the end of a row are padding, not steps.
+            let length = columns.map_or_else(
+                || row.width(),
+                |all| all.iter().rposition(|&at| !row.cell(at).is_empty()).unwrap_or(0) + 1,
+            );
+            limits::check_steps(cells.values.cells.len() + length)?;
+            for step in 0..length {
+                cells.values.push(row.cell(columns.map_or(step, |all| all[step])), row.line)?;
+            }
+            if let (Some(at), Some(trials)) = (plan.trials, &mut cells.trials) {
+                (0..length).try_for_each(|_| trials.push(row.cell(at), row.line))?;
+            }
+            if let (Some(at), Some(weights)) = (plan.weight, &mut cells.weights) {
+                weights.push(row.cell(at), row.line)?;
+            }
+            if let Some(at) = plan.id {
+                cells.ids.push(&ids::read(row.cell(at), row.line)?);
+            }
+            cells.lengths.push(length);
+            cells.lines.push(row.line);
+            Ok(())
+        })?;
+        Ok(cells)
+    }
+
+    /// With no header, only the values can show that a column is not an observation.
+    fn check_edges(&self, request: Request) -> Result<()> {
+        let is_binary = |cell: &f64| (*cell == 0.0) | (*cell == 1.0);
+        if self.values.cells.iter().all(is_binary) {
+            return Ok(());
+        }
+        let rows = self
+            .lengths
+            .iter()
+            .scan(&self.values.cells[..], |rest, &length| rest.split_off(..length));
+        let width = self.lengths.iter().copied().max().unwrap_or(0);
+        for last in [false, true] {
+            let edge = |row: &[f64]| row[if last { row.len() - 1 } else { 0 }];
+            let inner = rows.clone().flat_map(|row| match row {
+                [_, inner @ .., _] if width > 2 => inner,
+                [first @ .., _] if last => first,
+                _ => &row[1..],
+            });
+            if !suspects::is_odd_column(&rows.clone().map(edge).collect::<Vec<_>>(), inner.copied())
+            {
+                continue;
+            }
+            let command = |first: usize, last: usize, id: bool, weight: bool| {
+                request.suggest(|options| {
+                    options.no_header = true;
+                    options.wide = Some(ColumnRange(format!("{first}..{last}")));
+                    options.id = id.then(|| "1".into());
+                    options.weight = weight.then(|| width.to_string());
+                })
+            };
+            let (which, part, apart) = match last {
+                false => ("first", "an id", command(2, width, true, false)),
+                true => ("last", "a frequency", command(1, width - 1, false, true)),
+            };
+            refuse!(
+                "the file has no header, and its {which} column is unlike the others.\nIf it is \
+                 {part}:{apart}\nIf it is an observation:{}\nIf each row is one observation, use \
+                 --no-header with --value, --id and --time; the columns are named 1 to {width}.",
+                command(1, width, false, false)
+            );
+        }
+        Ok(())
+    }
+}
