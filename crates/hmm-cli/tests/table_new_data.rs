@@ -1,0 +1,125 @@
+//! New data read for a fitted model, saved datasets, and arbitrary input.
+
+mod table_support;
+
+use hmm_cli::table::{
+    ChannelSchema, Dataset, FamilyKind, Schema, TableError, read_bytes, read_bytes_like,
+};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use table_support::{LONG, cells, gives, options, read, refused};
+
+fn like(file: &str, line: &str, schema: &Schema) -> Result<Dataset, TableError> {
+    read_bytes_like(file.as_bytes(), &options(line), schema)
+}
+
+#[test]
+fn saved_levels_and_step_apply() {
+    let schema = read("id,t,y\na,2,no\na,4,yes\n", LONG).schema;
+    assert_eq!(cells(&like("id,t,y\nb,0,YES\nb,4,yes\n", LONG, &schema).unwrap()), "1 _ 1");
+    let message = like("id,t,y\nb,0,yes\nb,2,maybe\n", LONG, &schema).unwrap_err().to_string();
+    assert!(message.contains("line 3") && message.contains("\"maybe\""), "{message}");
+}
+
+#[test]
+fn a_model_picks_its_columns_by_name() {
+    let rt = ChannelSchema::new("rt", FamilyKind::Gaussian);
+    let schema = Schema::new(vec![rt, ChannelSchema::new("ok", FamilyKind::Bernoulli)]);
+    let file = "id,time,state,ok,rt\n1,1,2,0,5\n1,2,2,1,5\n2,1,1,1,5\n";
+    for line in ["", "--id id --time time", "--id id --value ok --value rt"] {
+        let data = like(file, line, &schema).unwrap();
+        assert_eq!(cells(&data), "5 5 | 5");
+        assert_eq!(data.panel.channels()[1].values(), [0.0, 1.0, 1.0]);
+    }
+    assert!(like("rt,x\n1,1\n", "", &schema).unwrap_err().to_string().contains("\"ok\""));
+    assert!(matches!(like(file, "--value rt", &schema), Err(TableError::Usage(_))));
+}
+
+#[test]
+fn a_model_of_one_channel_takes_any_layout() {
+    let hits = ChannelSchema { trials: Some(4), ..ChannelSchema::new("y", FamilyKind::Binomial) };
+    let schema = Schema::new(vec![hits]);
+    for (file, line) in [
+        ("3,0\n", ""),
+        ("x\n3\n0\n", ""),
+        ("a,b\n3,0\n", "--wide a..b"),
+        ("t,x\n1,3\n2,0\n", "--value x"),
+    ] {
+        let data = like(file, line, &schema).unwrap();
+        assert_eq!((&*cells(&data), &data.schema.channels), ("3 0", &schema.channels));
+        assert_eq!(data.panel.channels()[0].all().trials, [4.0, 4.0]);
+    }
+}
+
+#[test]
+fn saved_options_are_the_default() {
+    let saved = options(&format!("{LONG} --missing -99"));
+    assert_eq!(options("").or_saved(&saved), saved);
+    assert_eq!(
+        options("--value z").or_saved(&saved),
+        options("--id id --time t --value z --missing -99")
+    );
+    assert_eq!(options("--wide a..b").or_saved(&saved), options("--wide a..b --missing -99"));
+}
+
+#[test]
+fn options_survive_their_own_arguments() {
+    let given =
+        options(&format!("{LONG} --value z:poisson --step 2 --levels a,b --missing -9 --as-is"));
+    assert_eq!(options(&given.arguments().join(" ")), given);
+    gives("a:b\n1\n", "--value a:b", "1");
+    refused("a,b\n1,0\n", "--value a --wide a..b", &["not both"]);
+}
+
+#[test]
+fn a_dataset_survives_saving() {
+    let data = read("id,t,y\nb,2024-01-01,no\nb,2024-02-01,yes\nb,2024-04-01,NA\n", LONG);
+    let saved = postcard::to_stdvec(&(&data, options(LONG))).unwrap();
+    let (back, line): (Dataset, _) = postcard::from_bytes(&saved).unwrap();
+    assert_eq!(options(LONG), line);
+    assert_eq!((cells(&back), back.describe()), (cells(&data), data.describe()));
+    assert_eq!(back.cite(2), "a skipped time (id \"b\", time 2024-03-01)");
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    let error = hmm_cli::table::read("no-such-file.csv", &options("")).unwrap_err();
+    assert!(matches!(error, TableError::Io { .. }) && error.to_string().contains("no-such-file"));
+}
+
+const CELLS: &str = "0|1|2|3|-99|1\\.5|1,5|1e308|-1e308|1e-320||NA|a|é|w1|\"|\r|\n|\t|;|\u{feff}\
+                     |2024-01-31|2024-02-29|20240101|10:00|Total";
+const LINES: [&str; 9] = [
+    "",
+    LONG,
+    "--time t --value y --step month",
+    "--time t --value y --step 1e-300 --family gaussian",
+    "--time t --value y --date-format %Y",
+    "--value y --trials t --weight id",
+    "--wide id..y --family categorical",
+    "--no-header --family gaussian",
+    "--header --decimal comma",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 5_000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_file_is_read_whole_or_refused(
+        header in "(id,t,y\n)?",
+        rows in prop::collection::vec(prop::collection::vec(CELLS, 1..5), 0..5),
+        line in prop::sample::select(&LINES[..]),
+    ) {
+        let file = header + &rows.iter().map(|row| row.join(",")).collect::<Vec<_>>().join("\n");
+        if let Ok(data) = read_bytes(file.as_bytes(), &options(line)) {
+            prop_assert!(data.counts().observations > 0, "{}", data.describe());
+            prop_assert!(data.cite(data.panel.steps() - 1).starts_with("line "));
+            prop_assert!(!data.time(0, 100_000).is_empty());
+        }
+    }
+}
