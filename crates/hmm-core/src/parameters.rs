@@ -175,7 +175,7 @@ impl Parameters {
 
     /// Becomes `source` with its states renumbered: new state `i` is old state `order[i]`.
     pub fn permute_from(&mut self, source: &Self, order: &[usize]) {
-        self.states = source.states;
+        self.states = order.len();
         self.values.clear();
         self.values.extend(order.iter().map(|&old| source.initial()[old]));
         for &from in order {

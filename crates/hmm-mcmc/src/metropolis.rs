@@ -30,6 +30,13 @@ pub struct Info {
     pub probability: f64,
 }
 
+impl Info {
+    pub(crate) fn decide(log_ratio: f64, rng: &mut impl Rng) -> Self {
+        let probability = if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() };
+        Self { accepted: accept(log_ratio, rng), probability }
+    }
+}
+
 /// Why a matrix cannot be a proposal's covariance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CovarianceError {
@@ -155,18 +162,16 @@ impl AdaptiveMetropolis {
         assert_eq!(position.len(), self.dimension(), "the position has the wrong dimension");
         self.propose(position, rng);
         let proposed = target(&self.scratch);
-        let log_ratio = proposed - *log_density;
-        let accepted = accept(log_ratio, rng);
-        if accepted {
+        let info = Info::decide(proposed - *log_density, rng);
+        if info.accepted {
             position.copy_from_slice(&self.scratch);
             *log_density = proposed;
         }
-        let probability = if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() };
         if !self.frozen {
             self.notice_climb(*log_density);
-            self.adapt(position, probability);
+            self.adapt(position, info.probability);
         }
-        Info { accepted, probability }
+        info
     }
 
     fn propose(&mut self, position: &[f64], rng: &mut impl Rng) {

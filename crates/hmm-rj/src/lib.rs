@@ -1,1 +1,45 @@
 //! The posterior over the number of hidden states, by reversible-jump MCMC.
+//!
+//! ```
+//! use hmm_core::{Model, Panel, family::Bernoulli};
+//! use hmm_rj::Settings;
+//!
+//! let spells = |length: usize| (0..60).map(move |step| u8::from(step / length % 2 == 1)).collect();
+//! let sequences: Vec<Vec<u8>> = (8..14).map(spells).collect();
+//! let panel = Panel::from_sequences(&sequences)?;
+//! let settings = Settings { states: 1..=3, ..Settings::default() };
+//! let posterior = hmm_rj::fit(panel, &Model::new(Bernoulli::default()), &settings)?;
+//!
+//! assert!(posterior.converged());
+//! assert_eq!(posterior.selected, 2);
+//! for state in &posterior.states {
+//!     println!("P(K = {}) = {:.3} ± {:.3}", state.k, state.probability, state.mcse);
+//! }
+//! # Ok::<(), hmm_core::Error>(())
+//! ```
+//!
+//! [`fit()`] runs until it has converged. A [`Fit`] can also be stopped, saved and continued, and
+//! [`evidence()`] checks the answer by other means. The moves themselves are in [`jump`].
+
+mod evidence;
+mod fit;
+pub mod jump;
+mod settings;
+mod survey;
+mod sweep;
+mod verdict;
+
+use hmm_core::{Engine, Error, Model, Panel};
+pub use {hmm_core, hmm_mcmc};
+
+pub use evidence::{Evidence, StateEvidence, evidence};
+pub use fit::{AtStates, Checkpoint, Fit, Note, Posterior, Sensitivity, Status};
+pub use settings::{Length, Sampler, Settings};
+pub use verdict::{MAX_R_HAT, MIN_ESS, Problem, StateProbability};
+
+/// Fits `model` to `panel` on the current [rayon] pool, for as long as it takes.
+pub fn fit(panel: Panel, model: &Model, settings: &Settings) -> Result<Posterior, Error> {
+    let mut fit = Fit::new(Engine::new(panel, model)?, settings)?;
+    fit.run(&|| false).expect("nothing stops it");
+    Ok(fit.posterior())
+}

@@ -1,0 +1,147 @@
+//! Kernels that know the posterior's shape near a mode.
+//!
+//! A shape depends on how the states are numbered, which other kernels change. So each [`Chart`]
+//! owns a *cell*: the parameters that are nearest to it and already numbered as its pivot is. A
+//! kernel renumbers the state into a cell, and refuses a proposal outside that cell. It never
+//! renumbers a proposal.
+
+mod anneal;
+mod frame;
+mod hamiltonian;
+mod pilot;
+mod proposals;
+
+use hmm_core::{Model, Parameters};
+use serde::{Deserialize, Serialize};
+
+pub use anneal::{Annealer, ChartJump};
+pub use hamiltonian::Hamiltonian;
+pub use pilot::{Companion, Pilot};
+pub use proposals::{Independence, Walk};
+
+use self::anneal::Ladder;
+use self::frame::Frame;
+use crate::kernel::{State, Workspace, is_representable};
+use crate::metropolis::AdaptiveMetropolis;
+use crate::relabel::{Assignment, Pivot};
+use crate::within::Mix;
+
+/// Above this many coordinates a dense shape costs more than it gains.
+pub const MAX_DIMENSION: usize = 800;
+
+/// A Gaussian picture of one mode of the posterior at one K, with kernels tuned to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chart {
+    states: usize,
+    pivot: Pivot,
+    frame: Frame,
+    /// The leapfrog step and the mean length of a trajectory, in the frame's units.
+    step: f64,
+    duration: f64,
+    walk: AdaptiveMetropolis,
+    ladder: Ladder,
+    mix: Mix,
+}
+
+impl Chart {
+    /// The number of hidden states.
+    pub fn states(&self) -> usize {
+        self.states
+    }
+
+    /// How the work is best shared among kernels here.
+    pub fn mix(&self) -> &Mix {
+        &self.mix
+    }
+
+    /// The mean number of gradients in a Hamiltonian move.
+    pub(crate) fn leapfrogs(&self) -> f64 {
+        (self.duration / self.step).clamp(1.0, hamiltonian::MAX_LEAPFROGS)
+    }
+
+    /// The number of gradients in one pass of the [`Annealer`].
+    pub fn annealing_steps(&self) -> usize {
+        self.ladder.steps
+    }
+
+    /// Whether `parameters` lie in or near the bulk of this chart's mode.
+    pub fn covers(&self, model: &Model, parameters: &Parameters) -> bool {
+        let size = self.frame.dimension() as f64;
+        parameters.states() == self.states
+            && Locator::default().distance(self, model, parameters) < 1.5 * size + 10.0
+    }
+}
+
+/// Finds cells. It leaves the coordinates of the last state it [placed](Self::place).
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Locator {
+    assignment: Assignment,
+    renumbered: Option<Parameters>,
+    free: Vec<f64>,
+    white: Vec<f64>,
+}
+
+impl Locator {
+    /// The squared distance from a chart's centre, in its units.
+    fn distance(&mut self, chart: &Chart, model: &Model, parameters: &Parameters) -> f64 {
+        chart.pivot.assign(parameters, &mut self.assignment);
+        let renumbered = self.renumbered.get_or_insert_with(|| parameters.clone());
+        renumbered.permute_from(parameters, self.assignment.order());
+        model.to_free(renumbered, &mut self.free);
+        chart.frame.whiten(&self.free, &mut self.white);
+        frame::square(&self.white)
+    }
+
+    /// The chart that owns `parameters`, with their numbering there left in `assignment`.
+    fn nearest(
+        &mut self,
+        charts: &[Chart],
+        model: &Model,
+        parameters: &Parameters,
+    ) -> Option<usize> {
+        let mut rivals =
+            (0..charts.len()).filter(|&index| charts[index].states == parameters.states());
+        let owner = if rivals.clone().nth(1).is_none() {
+            rivals.next()?
+        } else {
+            let misfit = |index: usize| {
+                (
+                    0.5 * self.distance(&charts[index], model, parameters)
+                        + charts[index].frame.log_volume(),
+                    index,
+                )
+            };
+            rivals.map(misfit).min_by(|a, b| a.0.total_cmp(&b.0))?.1
+        };
+        charts[owner].pivot.assign(parameters, &mut self.assignment);
+        Some(owner)
+    }
+
+    /// Renumbers the state into a cell, and returns that cell's chart.
+    fn place(
+        &mut self,
+        charts: &[Chart],
+        state: &mut State,
+        workspace: &mut Workspace,
+    ) -> Option<usize> {
+        let owner = self.nearest(charts, workspace.model(), &state.parameters)?;
+        if !self.assignment.is_identity() {
+            workspace.proposal.permute_from(&state.parameters, self.assignment.order());
+            std::mem::swap(&mut workspace.proposal, &mut state.parameters);
+        }
+        workspace.model().to_free(&state.parameters, &mut self.free);
+        charts[owner].frame.whiten(&self.free, &mut self.white);
+        is_representable(&self.free).then_some(owner)
+    }
+
+    /// Whether the workspace's proposal lies in the cell of chart `index`.
+    fn admits(&mut self, charts: &[Chart], index: usize, workspace: &Workspace) -> bool {
+        self.nearest(charts, workspace.model(), &workspace.proposal) == Some(index)
+            && self.assignment.is_identity()
+    }
+}
+
+/// The chart whose cell holds `parameters` in some numbering, if any has their number of states.
+pub fn owner(charts: &[Chart], model: &Model, parameters: &Parameters) -> Option<usize> {
+    Locator::default().nearest(charts, model, parameters)
+}

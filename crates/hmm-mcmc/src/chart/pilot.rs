@@ -1,0 +1,403 @@
+//! The warm-up that makes a chart: a few walkers explore one mode, and every tuning is then frozen.
+
+use hmm_core::{Engine, Generator, Parameters, random};
+use nalgebra::DMatrix;
+use rand::RngExt;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::anneal::Ladder;
+use super::frame::Frame;
+use super::hamiltonian::Particle;
+use super::{Annealer, Chart, Locator};
+use crate::bridge::Crossings;
+use crate::kernel::{Kernel, State, Stop, Stopped, Workspace};
+use crate::metropolis::AdaptiveMetropolis;
+use crate::mode::Mode;
+use crate::relabel::Pivot;
+use crate::within::{Mix, Move, Within};
+
+const WALKERS: usize = 4;
+/// The acceptance rate that leapfrog steps are tuned to.
+const ACCURACY: f64 = 0.8;
+/// Windows stop growing once one would take more work than this.
+const WINDOW_WORK: f64 = 1.5e9;
+const MAX_RUNGS: usize = 1 << 13;
+
+/// Makes, for each walker, a kernel that keeps K but can leave a mode that the others cannot.
+pub type Companion<'a> = &'a (dyn Fn() -> Box<dyn Kernel> + Sync);
+
+/// A chart in the making, with walkers that are draws from its mode.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pilot {
+    /// The chart so far.
+    pub chart: Chart,
+    walkers: Vec<Parameters>,
+    observations: f64,
+    /// The draws that each walker makes in the next window.
+    window: usize,
+    settled: bool,
+    /// The mean and the standard deviation of the log-likelihood in the last window.
+    pub level: (f64, f64),
+    /// All work done so far.
+    pub work: f64,
+}
+
+/// One walker's part in a job.
+struct Walker<'a> {
+    index: usize,
+    state: State,
+    rng: Generator,
+    workspace: Workspace,
+    within: Within<'a>,
+    companion: Box<dyn Kernel>,
+}
+
+impl Pilot {
+    /// Starts from the curvature at a mode of [`Objective::Mass`](crate::mode::Objective::Mass).
+    /// `None` if no Gaussian fits there.
+    pub fn new(mode: &Mode, engine: &Engine, stop: Stop<'_>) -> Result<Option<Self>, Stopped> {
+        let (mut workspace, mut centre) = (Workspace::new(engine), Vec::new());
+        engine.model().to_free(&mode.parameters, &mut centre);
+        let size = centre.len();
+        if !(1..=super::MAX_DIMENSION).contains(&size) {
+            return Ok(None);
+        }
+        let root = mode
+            .curvature(&mut workspace, stop)?
+            .tr_solve_lower_triangular(&DMatrix::identity(size, size));
+        Ok(root.and_then(|root| Frame::new(centre, &root)).map(|frame| Self {
+            chart: Chart {
+                states: mode.states(),
+                pivot: Pivot::at(&mode.parameters),
+                frame,
+                step: 0.7 / (size as f64).powf(0.25),
+                duration: 1.5,
+                walk: AdaptiveMetropolis::new(size),
+                ladder: Ladder::DIRECT,
+                mix: Mix::BLIND,
+            },
+            walkers: vec![mode.parameters.clone(); WALKERS],
+            observations: engine.panel().observations(),
+            window: 10,
+            settled: false,
+            level: (mode.log_likelihood, 0.0),
+            work: workspace.work(),
+        }))
+    }
+
+    /// Whether the chart is ready for use.
+    pub fn is_settled(&self) -> bool {
+        self.settled
+    }
+
+    /// A draw from the mode; different `walker`s give nearly independent ones.
+    pub fn draw(&self, walker: usize) -> &Parameters {
+        &self.walkers[walker % WALKERS]
+    }
+
+    /// Runs a job on every walker, and keeps where they end only if all finish.
+    fn run<T: Send>(
+        &mut self,
+        charts: &[Chart],
+        engine: &Engine,
+        companion: Companion<'_>,
+        seed: u64,
+        job: impl Fn(&mut Walker<'_>) -> Result<T, Stopped> + Sync,
+    ) -> Result<Vec<T>, Stopped> {
+        let walk = |(index, start): (usize, &Parameters)| {
+            let mut workspace = Workspace::new(engine);
+            let (state, rng) =
+                (State::new(start.clone(), &mut workspace), random::stream(seed, &[index as u64]));
+            let mut walker = Walker {
+                index,
+                state,
+                rng,
+                workspace,
+                within: Within::new(charts, self.observations),
+                companion: companion(),
+            };
+            Ok((job(&mut walker)?, (walker.state.parameters, walker.workspace.work())))
+        };
+        let ends: Vec<_> =
+            self.walkers.par_iter().enumerate().map(walk).collect::<Result<_, _>>()?;
+        let (results, (walkers, work)): (Vec<T>, (_, Vec<f64>)) = ends.into_iter().unzip();
+        self.walkers = walkers;
+        self.work += work.iter().sum::<f64>();
+        Ok(results)
+    }
+
+    /// Runs one window and refits the chart to it. Call it until the chart [is settled](Self::is_settled).
+    pub fn adapt(
+        &self,
+        engine: &Engine,
+        companion: Companion<'_>,
+        seed: u64,
+        stop: Stop<'_>,
+    ) -> Result<Self, Stopped> {
+        let mut next = self.clone();
+        let charts = std::slice::from_ref(&self.chart);
+        let runs = next.run(charts, engine, companion, seed, |walker| {
+            walker.tune_step(&self.chart, self.window, stop)
+        })?;
+        let window_work = next.work - self.work;
+        next.chart.step *= (runs.iter().map(|run| run.1.ln()).sum::<f64>() / WALKERS as f64).exp();
+        let draws: Vec<State> = runs.into_iter().flat_map(|run| run.0).collect();
+        let log_likelihoods: Vec<f64> = draws.iter().map(|draw| draw.log_likelihood).collect();
+        let level = crate::diagnostics::Estimate::of(&[&log_likelihoods]);
+        next.level = (level.mean, level.sd);
+        let draws: Vec<Parameters> = draws.into_iter().map(|draw| draw.parameters).collect();
+        next.refit(&draws, engine, stop)?;
+
+        // A frame needs draws in proportion to its size, and more where the shape is far from Gaussian.
+        let wanted = (2.0 * self.chart.frame.dimension() as f64 + 60.0) * next.chart.duration;
+        let affordable = if window_work < 2e6 { 1000.0 } else { 0.0 };
+        next.window *= 2;
+        if self.window > 10
+            && (draws.len() as f64 >= wanted.max(affordable) || 2.0 * window_work > WINDOW_WORK)
+        {
+            next.measure(engine, companion, seed ^ 1, stop)?;
+            next.settled = true;
+        }
+        Ok(next)
+    }
+
+    fn refit(
+        &mut self,
+        draws: &[Parameters],
+        engine: &Engine,
+        stop: Stop<'_>,
+    ) -> Result<(), Stopped> {
+        self.chart.pivot.refine(draws);
+        let chart = &self.chart;
+        let whiten = |draws: &[Parameters]| {
+            let (mut workspace, mut locator, mut particle) =
+                (Workspace::new(engine), Locator::default(), Particle::default());
+            let (mut positions, mut gradients) = (Vec::new(), Vec::new());
+            for draw in draws {
+                Stopped::check(stop)?;
+                locator.distance(chart, engine.model(), draw);
+                particle.position.clone_from(&locator.white);
+                particle.evaluate(chart, true, &mut workspace);
+                if particle.density.is_finite() {
+                    positions.extend_from_slice(&particle.position);
+                    gradients.extend_from_slice(particle.gradient());
+                }
+            }
+            Ok((positions, gradients))
+        };
+        let parts: Vec<_> = draws
+            .par_chunks(draws.len().div_ceil(WALKERS))
+            .map(whiten)
+            .collect::<Result<_, _>>()?;
+        let (positions, gradients): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let size = chart.frame.dimension();
+        let [positions, gradients] = [positions.concat(), gradients.concat()]
+            .map(|values| DMatrix::from_vec(size, values.len() / size, values));
+        if let Some((frame, width)) = chart.frame.refit(positions, gradients) {
+            (self.chart.frame, self.chart.duration) = (frame, 1.5 * width);
+        }
+        Ok(())
+    }
+
+    /// Tunes the last steps, and shares the work among the moves by how far each goes for its cost.
+    fn measure(
+        &mut self,
+        engine: &Engine,
+        companion: Companion<'_>,
+        seed: u64,
+        stop: Stop<'_>,
+    ) -> Result<(), Stopped> {
+        let factor = self.chart.frame.factor();
+        let covariance = &factor * factor.transpose();
+        if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
+            self.chart.walk = walk;
+        }
+        let (charts, rounds) = ([self.chart.clone()], (self.window / 8).clamp(8, 40));
+        let trials = self.run(&charts, engine, companion, seed, |walker| {
+            let stretch = walker.tune_step(&charts[0], rounds, stop)?.1;
+            let travels = walker.try_moves(&charts, rounds, stop)?;
+            Ok((stretch, travels, walker.within.walk.walks.swap_remove(0)))
+        })?;
+        self.chart.step *=
+            (trials.iter().map(|trial| trial.0.ln()).sum::<f64>() / WALKERS as f64).exp();
+        let efficiencies = std::array::from_fn(|which| {
+            let total = |part: &dyn Fn(&Travel) -> f64| {
+                trials.iter().map(|trial| part(&trial.1[which])).sum::<f64>()
+            };
+            // The slowest coordinates set the pace, and a harmonic mean finds them with less noise than a minimum.
+            let slowness = (0..covariance.nrows()).map(|index| {
+                (2.0 * covariance[(index, index)] / total(&|travel| travel.squares[index])).powi(2)
+            });
+            let draws = (slowness.sum::<f64>() / covariance.nrows() as f64)
+                .sqrt()
+                .recip()
+                .min(total(&|travel| travel.steps));
+            // A proposal that ignores the state sticks for long wherever it fits worst.
+            let trust = if Move::ALL[which] == Move::Independence {
+                total(&|travel| travel.accepted) / total(&|travel| travel.steps)
+            } else {
+                1.0
+            };
+            trust * draws / total(&|travel| travel.work).max(1.0)
+        });
+        self.chart.mix = Mix::from_efficiencies(efficiencies);
+        self.chart.walk = trials.into_iter().next().expect("there are walkers").2;
+        self.chart.walk.freeze();
+        Ok(())
+    }
+
+    /// Makes `passes` annealing passes each way on each walker. `charts[index]` is this pilot's chart.
+    pub fn cross(
+        &mut self,
+        charts: &[Chart],
+        index: usize,
+        passes: usize,
+        engine: &Engine,
+        companion: Companion<'_>,
+        seed: u64,
+        stop: Stop<'_>,
+    ) -> Result<Vec<Crossings>, Stopped> {
+        let starts = self.walkers.clone();
+        self.run(charts, engine, companion, seed, |walker| {
+            let (mut annealer, mut crossings) = (Annealer::new(charts), Crossings::default());
+            let pass = charts[index].ladder.steps as f64
+                * walker.workspace.costs(charts[index].states).expectation;
+            let rest = charts[index].mix.draw_work.clamp(pass, 10.0 * pass);
+            for _ in 0..passes {
+                Stopped::check(stop)?;
+                walker.wander(rest);
+                let Walker { state, rng, workspace, .. } = walker;
+                crossings.forward.push(annealer.ascend(index, rng, workspace));
+                crossings.reverse.extend(
+                    annealer
+                        .descend(state, rng, workspace)
+                        .filter(|pass| pass.0 == index)
+                        .map(|pass| pass.1),
+                );
+            }
+            if super::owner(charts, engine.model(), &walker.state.parameters) != Some(index) {
+                walker.state.parameters.clone_from(&starts[walker.index]);
+            }
+            Ok(crossings)
+        })
+    }
+
+    /// Makes the ladder longer if these passes, made with the present one, leave a gap of more than
+    /// `gap` nats between the two directions. Returns whether it did, which outdates them.
+    pub fn lengthen(&mut self, crossings: &[Crossings], gap: f64) -> bool {
+        let quantiles = |side: fn(&Crossings) -> &Vec<f64>| {
+            let finite: Vec<f64> = crossings
+                .iter()
+                .flat_map(side)
+                .copied()
+                .filter(|weight| weight.is_finite())
+                .collect();
+            let estimate = crate::diagnostics::Estimate::of(&[&finite]);
+            (estimate.q50, (estimate.q95 - estimate.q5) / 3.3)
+        };
+        let (forward, reverse) =
+            (quantiles(|chain| &chain.forward), quantiles(|chain| &chain.reverse));
+        let (ladder, excess) = (&mut self.chart.ladder, (reverse.0 - forward.0) / gap);
+        if excess <= 1.0 || excess.is_nan() || ladder.steps >= MAX_RUNGS {
+            return false;
+        }
+        if ladder.steps == 1 {
+            ladder.logits = [-forward.1.max(1.0).ln_1p(), reverse.1.max(1.0).ln_1p()];
+        }
+        // Fewer rungs than make half a trajectory would move nothing.
+        let least = (0.7 * self.chart.duration / self.chart.step)
+            .min(super::hamiltonian::MAX_LEAPFROGS)
+            .ceil() as usize
+            + 1;
+        ladder.steps =
+            ((ladder.steps as f64 * excess.clamp(2.0, 4.0)) as usize).max(least).min(MAX_RUNGS);
+        true
+    }
+}
+
+/// How far one move went in its trial.
+#[derive(Clone, Default)]
+struct Travel {
+    squares: Vec<f64>,
+    steps: f64,
+    accepted: f64,
+    work: f64,
+}
+
+impl Walker<'_> {
+    /// Spends `work` on the tuned moves and a little on the companion.
+    fn wander(&mut self, work: f64) {
+        let Self { state, rng, workspace, .. } = self;
+        self.within.spend(work, state, rng, workspace);
+        self.companion.repeat(
+            0.2 * work / workspace.costs(state.states()).likelihood,
+            state,
+            rng,
+            workspace,
+        );
+    }
+
+    /// Makes draws while steering the leapfrog step. Returns them, and the factor that the step needs.
+    fn tune_step(
+        &mut self,
+        chart: &Chart,
+        draws: usize,
+        stop: Stop<'_>,
+    ) -> Result<(Vec<State>, f64), Stopped> {
+        let (mut kept, mut log_stretch, mut settled) = (Vec::new(), 0.0_f64, 0.0);
+        for draw in 0..draws {
+            Stopped::check(stop)?;
+            let Self { state, rng, workspace, within, .. } = self;
+            let before = workspace.work();
+            within.hamiltonian.step(state, rng, workspace);
+            log_stretch +=
+                1.5 * (within.hamiltonian.accuracy - ACCURACY) / (draw as f64 + 2.0).sqrt();
+            log_stretch = log_stretch.clamp((1e-3 / chart.step).ln(), (1.5 / chart.step).ln());
+            within.hamiltonian.stretch = log_stretch.exp();
+            settled += if 2 * draw >= draws { log_stretch / (draws / 2) as f64 } else { 0.0 };
+            let spent = workspace.work() - before;
+            self.wander(0.4 * spent);
+            kept.push(self.state.clone());
+        }
+        self.within.hamiltonian.stretch = settled.exp();
+        Ok((kept, settled.exp()))
+    }
+
+    fn try_moves(
+        &mut self,
+        charts: &[Chart],
+        rounds: usize,
+        stop: Stop<'_>,
+    ) -> Result<[Travel; 5], Stopped> {
+        let Self { state, rng, workspace, within, .. } = self;
+        let squares = vec![0.0; charts[0].frame.dimension()];
+        let mut travels =
+            Move::ALL.map(|_| Travel { squares: squares.clone(), ..Travel::default() });
+        let (mut locator, mut before) = (Locator::default(), Vec::new());
+        let trajectory = Move::Hamiltonian.cost(state.states(), charts.first(), workspace);
+        locator.place(charts, state, workspace);
+        for (index, which) in (0..rounds).flat_map(|_| Move::ALL.into_iter().enumerate()) {
+            Stopped::check(stop)?;
+            let (travel, cost) =
+                (&mut travels[index], which.cost(state.states(), charts.first(), workspace));
+            let steps = if which == Move::Hamiltonian {
+                1.0
+            } else {
+                (0.3 * trajectory / cost).min(8.0) + rng.random::<f64>()
+            };
+            for _ in 0..if which == Move::Local { 0 } else { steps as usize } {
+                before.clone_from(&locator.free);
+                travel.accepted += within.kernel(which).step(state, rng, workspace).probability;
+                locator.place(charts, state, workspace);
+                travel
+                    .squares
+                    .iter_mut()
+                    .zip(before.iter().zip(&locator.free))
+                    .for_each(|(total, (from, to))| *total += (to - from).powi(2));
+                (travel.steps, travel.work) = (travel.steps + 1.0, travel.work + cost);
+            }
+        }
+        Ok(travels)
+    }
+}

@@ -1,0 +1,177 @@
+//! Parameter draws at one K, with states numbered alike in all of them.
+
+use hmm_core::family::{Name, Support};
+use hmm_core::{Model, Parameters};
+
+use crate::chains::Trace;
+use crate::diagnostics::Estimate;
+use crate::relabel::{Assignment, Pivot};
+
+/// The most draws that a pivot and the states' order are learnt from.
+const LEARNING_DRAWS: usize = 600;
+
+/// One number in a set of parameters. States and channels count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// A state's initial probability.
+    Initial(usize),
+    /// The chance of moving from the first state to the second.
+    Transition(usize, usize),
+    /// An emission parameter.
+    Emission {
+        /// The state.
+        state: usize,
+        /// The channel.
+        channel: usize,
+        /// The family's name for it.
+        name: Name,
+    },
+}
+
+impl Quantity {
+    /// What each of [`Parameters::values`] is.
+    pub fn all(model: &Model, states: usize) -> Vec<Self> {
+        let transitions =
+            (0..states * states).map(|entry| Self::Transition(entry / states, entry % states));
+        let emissions = (0..states).flat_map(|state| {
+            let channels = model.slots().iter().enumerate();
+            channels.flat_map(move |(channel, slot)| {
+                slot.family().names().into_iter().map(move |name| Self::Emission {
+                    state,
+                    channel,
+                    name,
+                })
+            })
+        });
+        (0..states).map(Self::Initial).chain(transitions).chain(emissions).collect()
+    }
+}
+
+/// Such as `transition[1,2]` or `prob[2,3]`, counting from 1. It does not name the channel.
+impl std::fmt::Display for Quantity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Initial(state) => write!(out, "initial[{}]", state + 1),
+            Self::Transition(from, to) => write!(out, "transition[{},{}]", from + 1, to + 1),
+            Self::Emission { state, name: Name { stem, index: None }, .. } => {
+                write!(out, "{stem}[{}]", state + 1)
+            }
+            Self::Emission { state, name: Name { stem, index: Some(index) }, .. } => {
+                write!(out, "{stem}[{},{}]", state + 1, index + 1)
+            }
+        }
+    }
+}
+
+/// Relabelled draws of chains that ran at one K, and their summaries.
+///
+/// States are numbered by the rising posterior mean of the first channel, and by its spread where
+/// the means of real values cannot be told apart.
+#[derive(Clone, Debug)]
+pub struct Draws {
+    traces: Vec<Trace>,
+    pivot: Pivot,
+    estimates: Vec<Estimate>,
+}
+
+impl Draws {
+    /// Relabels and summarises chains that kept every draw's parameters.
+    /// `None` if there are no draws, or if the chains differ in length or in K.
+    pub fn new(model: &Model, mut traces: Vec<Trace>) -> Option<Self> {
+        let length = traces.iter().map(|trace| trace.parameters.len()).min()?;
+        traces
+            .iter()
+            .all(|trace| trace.parameters.len() == length && trace.states.len() == length)
+            .then_some(())?;
+        let all =
+            || traces.iter().flat_map(|trace| trace.parameters.iter().zip(&trace.log_posterior));
+        let mut spare = all().max_by(|a, b| a.1.total_cmp(b.1))?.0.clone();
+        all().all(|draw| draw.0.states() == spare.states()).then_some(())?;
+        let sample: Vec<Parameters> = all()
+            .step_by((length * traces.len()).div_ceil(LEARNING_DRAWS))
+            .map(|draw| draw.0.clone())
+            .collect();
+        let mut pivot = Pivot::at(&spare);
+        pivot.refine(&sample);
+        pivot.renumber(&conventional_order(
+            model,
+            &sample.iter().map(|draw| pivot.relabel(draw)).collect::<Vec<_>>(),
+        ));
+
+        let mut assignment = Assignment::default();
+        let mut tables = vec![Vec::with_capacity(length * spare.values().len()); traces.len()];
+        for (trace, table) in traces.iter_mut().zip(&mut tables) {
+            for draw in &mut trace.parameters {
+                pivot.assign(draw, &mut assignment);
+                spare.permute_from(draw, assignment.order());
+                std::mem::swap(draw, &mut spare);
+                table.extend_from_slice(draw.values());
+            }
+        }
+        let estimates = Estimate::of_columns(
+            &tables.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            spare.values().len(),
+        );
+        Some(Self { traces, pivot, estimates })
+    }
+
+    /// The number of hidden states.
+    pub fn states(&self) -> usize {
+        self.traces[0].parameters[0].states()
+    }
+
+    /// Each chain's relabelled draws.
+    pub fn traces(&self) -> &[Trace] {
+        &self.traces
+    }
+
+    /// At most `count` evenly spaced draws from all chains.
+    pub fn sample(&self, count: usize) -> Vec<Parameters> {
+        Trace::sample(&self.traces, count)
+    }
+
+    /// The summary of each [`Quantity`], in the order of [`Quantity::all`].
+    pub fn estimates(&self) -> &[Estimate] {
+        &self.estimates
+    }
+
+    /// Numbers the states of other parameters, such as a mode, as those of the draws are.
+    pub fn relabel(&self, parameters: &Parameters) -> Parameters {
+        self.pivot.relabel(parameters)
+    }
+}
+
+/// The states in the order that users expect, from draws that are numbered alike.
+fn conventional_order(model: &Model, draws: &[Parameters]) -> Vec<usize> {
+    let slot = &model.slots()[0];
+    let moments = |draw: &Parameters, state: usize| {
+        slot.family().moments(&draw.emission(state)[slot.parameters()], 1.0)
+    };
+    let average = |value: &dyn Fn(&Parameters) -> f64| {
+        draws.iter().map(value).sum::<f64>() / draws.len() as f64
+    };
+    let mut order: Vec<(usize, f64, f64)> = (0..draws[0].states())
+        .map(|state| {
+            (
+                state,
+                average(&|draw| moments(draw, state).0),
+                average(&|draw| moments(draw, state).1.ln()),
+            )
+        })
+        .collect();
+    order.sort_by(|a, b| a.1.total_cmp(&b.1));
+    if slot.family().support() == Support::Real {
+        // How surely one state's moment exceeds another's, from 0.5 to 1.
+        let sureness = |a: usize, b: usize, pick: fn((f64, f64)) -> f64| {
+            let share = average(&|draw| f64::from(pick(moments(draw, a)) > pick(moments(draw, b))));
+            share.max(1.0 - share)
+        };
+        let alike = |a: &(usize, f64, f64), b: &(usize, f64, f64)| {
+            let of_means = sureness(a.0, b.0, |moments| moments.0);
+            of_means < 0.999 && sureness(a.0, b.0, |moments| moments.1) > of_means.max(0.9)
+                || of_means < 0.9
+        };
+        order.chunk_by_mut(alike).for_each(|group| group.sort_by(|a, b| a.2.total_cmp(&b.2)));
+    }
+    order.into_iter().map(|state| state.0).collect()
+}

@@ -1,0 +1,128 @@
+//! Gives states the same numbers in every draw, by assigning them to a pivot.
+
+use hmm_core::Parameters;
+use serde::{Deserialize, Serialize};
+
+use crate::assignment;
+
+/// What is known of a state without knowing the other states' numbers.
+fn features(parameters: &Parameters, state: usize) -> impl Iterator<Item = f64> {
+    parameters
+        .emission(state)
+        .iter()
+        .copied()
+        .chain([parameters.row(state)[state], parameters.initial()[state]])
+}
+
+/// The typical features of each numbered state: its emission parameters, its chance of staying and
+/// its initial probability. Sorting by the mean alone would fail for volatility regimes and labels.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pivot {
+    states: usize,
+    centres: Vec<f64>,
+    precisions: Vec<f64>,
+}
+
+/// Working memory for [`Pivot::assign`], which leaves its answer here.
+#[derive(Clone, Debug, Default)]
+pub struct Assignment {
+    costs: Vec<f64>,
+    order: Vec<usize>,
+}
+
+impl Assignment {
+    /// For each of the pivot's states, the state of the draw that matches it.
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// Whether the draw was already numbered as the pivot is.
+    pub fn is_identity(&self) -> bool {
+        self.order.is_sorted()
+    }
+}
+
+impl Pivot {
+    /// A pivot at one set of parameters. Each feature is scaled by its spread over the states.
+    pub fn at(parameters: &Parameters) -> Self {
+        let states = parameters.states();
+        let centres: Vec<f64> = (0..states).flat_map(|state| features(parameters, state)).collect();
+        let width = centres.len() / states;
+        let precision = |feature: usize| {
+            let values = centres[feature..].iter().step_by(width);
+            let mean = values.clone().sum::<f64>() / states as f64;
+            let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / states as f64;
+            // The chain's two features only break ties between emissions.
+            if feature + 2 >= width { 1.0 } else { (variance + 1e-300).recip() }
+        };
+        let precisions = (0..centres.len()).map(|entry| precision(entry % width)).collect();
+        Self { states, centres, precisions }
+    }
+
+    /// Moves the pivot to the middle of `draws`, each numbered to match it, as k-means would.
+    pub fn refine(&mut self, draws: &[Parameters]) {
+        let (width, count) = (self.centres.len() / self.states, draws.len() as f64);
+        let mut assignment = Assignment::default();
+        for _ in 0..if draws.len() < 2 { 0 } else { 4 } {
+            let (mut sums, mut squares) =
+                (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
+            for draw in draws {
+                self.assign(draw, &mut assignment);
+                for (entry, value) in
+                    assignment.order.iter().flat_map(|&state| features(draw, state)).enumerate()
+                {
+                    sums[entry] += (value - self.centres[entry]) / count;
+                    squares[entry] += (value - self.centres[entry]).powi(2) / count;
+                }
+            }
+            let variances: Vec<f64> = squares
+                .iter()
+                .zip(&sums)
+                .map(|(square, sum)| (square - sum * sum).max(0.0))
+                .collect();
+            for (entry, sum) in sums.iter().enumerate() {
+                // Pooling keeps one sharp feature of one state from deciding everything.
+                let pooled = variances[entry % width..].iter().step_by(width).sum::<f64>()
+                    / self.states as f64;
+                self.centres[entry] += sum;
+                self.precisions[entry] = (0.9 * variances[entry] + 0.1 * pooled + 1e-300).recip();
+            }
+        }
+    }
+
+    /// Renumbers the pivot's own states: new state `i` is old state `order[i]`.
+    pub fn renumber(&mut self, order: &[usize]) {
+        let width = self.centres.len() / self.states;
+        for values in [&mut self.centres, &mut self.precisions] {
+            *values =
+                order.iter().flat_map(|old| &values[old * width..][..width]).copied().collect();
+        }
+    }
+
+    /// Finds the numbering of a draw's states that lies nearest to the pivot.
+    pub fn assign(&self, draw: &Parameters, assignment: &mut Assignment) {
+        let width = self.centres.len() / self.states;
+        assignment.costs.clear();
+        for (centres, precisions) in
+            self.centres.chunks_exact(width).zip(self.precisions.chunks_exact(width))
+        {
+            assignment.costs.extend((0..self.states).map(|state| {
+                let terms = features(draw, state).zip(centres).zip(precisions);
+                terms
+                    .map(|((value, centre), precision)| (value - centre).powi(2) * precision)
+                    .sum::<f64>()
+                    .min(1e100)
+            }));
+        }
+        assignment.order.resize(self.states, 0);
+        assignment::solve(&assignment.costs, &mut assignment.order);
+    }
+
+    /// A copy of `draw`, numbered as the pivot is.
+    pub fn relabel(&self, draw: &Parameters) -> Parameters {
+        let (mut assignment, mut relabelled) = (Assignment::default(), draw.clone());
+        self.assign(draw, &mut assignment);
+        relabelled.permute_from(draw, assignment.order());
+        relabelled
+    }
+}

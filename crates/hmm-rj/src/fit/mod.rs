@@ -1,0 +1,208 @@
+//! The fit as a sequence of small pieces of work, between any two of which it can be saved.
+
+mod plan;
+mod posterior;
+mod run;
+mod task;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use hmm_core::{Engine, Error, MAX_STATES, random};
+use hmm_mcmc::mode::Mode;
+use hmm_mcmc::{Stop, Stopped};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+pub use self::posterior::{AtStates, Note, Posterior, Sensitivity};
+use self::run::Run;
+use self::task::{Target, Task};
+use crate::Settings;
+use crate::survey::{Job, Survey};
+
+/// All that a fit has done and plans to do. With the same data and model it continues exactly as
+/// it would have. Its numbers include infinities, so save it in a binary format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    settings: Settings,
+    /// The pieces of work done, which key the next one's random stream.
+    jobs: u64,
+    queue: VecDeque<Task>,
+    survey: Survey,
+    runs: BTreeMap<Target, Run>,
+    /// How often each K has been in doubt.
+    doubts: BTreeMap<usize, u32>,
+    /// The K whose parameters are wanted beside the selected one's.
+    requested: BTreeSet<usize>,
+    /// The posterior mode at each K whose chains are complete.
+    summits: BTreeMap<usize, Mode>,
+    /// The largest error of a P(K | y) at the last review.
+    error: Option<f64>,
+    finished: bool,
+}
+
+/// What a fit is doing, for a progress display.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    /// The present activity, in a few words.
+    pub activity: String,
+    /// The iterations done and planned in that activity, if it is sampling.
+    pub iterations: Option<(usize, usize)>,
+    /// The largest Monte Carlo error of a P(K | y) when last checked.
+    pub error: Option<f64>,
+}
+
+/// A fit that can be watched, stopped, saved and continued. For none of that, call [`fit`](crate::fit()).
+#[derive(Clone, Debug)]
+pub struct Fit {
+    engine: Engine,
+    observations: f64,
+    state: Checkpoint,
+}
+
+impl Fit {
+    /// A fit that has done nothing yet.
+    pub fn new(engine: Engine, settings: &Settings) -> Result<Self, Error> {
+        settings.check()?;
+        let state = Checkpoint {
+            settings: settings.clone(),
+            jobs: 0,
+            queue: VecDeque::from([Task::Search(*settings.states.start()), Task::Refine(None)]),
+            survey: Survey::new(&engine, settings),
+            runs: BTreeMap::new(),
+            doubts: BTreeMap::new(),
+            requested: BTreeSet::new(),
+            summits: BTreeMap::new(),
+            error: None,
+            finished: false,
+        };
+        Ok(Self::resume(engine, state))
+    }
+
+    /// Continues from an intact checkpoint of a fit to the same data and model.
+    pub fn resume(engine: Engine, checkpoint: Checkpoint) -> Self {
+        let engine = engine.with_threads(rayon::current_num_threads() > checkpoint.settings.chains);
+        Self { observations: engine.panel().observations(), engine, state: checkpoint }
+    }
+
+    /// What to save.
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.state
+    }
+
+    /// The settings.
+    pub fn settings(&self) -> &Settings {
+        &self.state.settings
+    }
+
+    /// The data and the model.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Whether nothing is left to do. Only a fit of a set [`Length`](crate::Length) can finish unconverged.
+    pub fn is_finished(&self) -> bool {
+        self.state.finished
+    }
+
+    /// Does one piece of work, usually of under a second. If `stop` interrupts it, the fit is as it was.
+    pub fn advance(&mut self, stop: Stop<'_>) -> Result<(), Stopped> {
+        if self.state.finished {
+            return Ok(());
+        }
+        Stopped::check(stop)?;
+        let seed = random::stream(self.state.settings.seed, &[self.state.jobs]).random();
+        let job = Job { engine: &self.engine, observations: self.observations, seed, stop };
+        if let Some(mut task) = self.state.queue.front().cloned() {
+            if task.perform(&mut self.state, job)? {
+                self.state.queue.pop_front();
+            } else {
+                self.state.queue[0] = task;
+            }
+        } else {
+            self.state.queue = self.state.review(job).into();
+            self.state.finished = self.state.queue.is_empty();
+        }
+        self.state.jobs += 1;
+        Ok(())
+    }
+
+    /// Works until it is finished or `stop` says so.
+    pub fn run(&mut self, stop: Stop<'_>) -> Result<(), Stopped> {
+        while !self.is_finished() {
+            self.advance(stop)?;
+        }
+        Ok(())
+    }
+
+    /// What it is doing.
+    pub fn status(&self) -> Status {
+        let task = self.state.queue.front();
+        let iterations = match task {
+            Some(Task::Extend(target, wanted)) => {
+                self.state.runs.get(target).map(|run| (run.iterations(), *wanted))
+            }
+            _ => None,
+        };
+        Status {
+            activity: task.map_or_else(|| "checking convergence".to_owned(), Task::to_string),
+            iterations,
+            error: self.state.error,
+        }
+    }
+
+    /// Asks for the parameters at `states` too. Then [`run`](Self::run) it again.
+    pub fn request(&mut self, states: usize) -> Result<(), Error> {
+        if !(1..=MAX_STATES).contains(&states) {
+            return Err(Error::Range {
+                what: "the number of states",
+                allowed: "from 1 to 50",
+                value: states as f64,
+            });
+        }
+        if !self.state.summits.contains_key(&states) {
+            self.state.requested.insert(states);
+            self.state.finished = false;
+        }
+        Ok(())
+    }
+
+    /// Lifts a set [`Length`](crate::Length), so that the fit goes on until it has converged.
+    pub fn lift_length(&mut self) {
+        if self.state.settings.length.take().is_some() {
+            self.state.finished = false;
+        }
+    }
+}
+impl Fit {
+    #[doc(hidden)]
+    pub fn dump(&self) {
+        let s = &self.state.survey; //DEBUG
+        for k in 1..=50 {
+            if s.best(k).is_some() {
+                println!(
+                    "   K{k} rough {:.1?} finders {:?} heights {:.1?} mass {:.2?} odds-vs-below {:.2?}",
+                    s.rough_mass(k),
+                    s.finders(k),
+                    s.modes(k).map(|m| m.height).collect::<Vec<_>>(),
+                    s.mass(k).map(|m| (m.value, m.se)),
+                    s.odds(k, k - 1, &self.engine).map(|m| (m.value, m.se))
+                );
+            }
+        } //DEBUG
+        for r in &s.regions {
+            let d = format!("{:?}", r.pilot.chart);
+            let i = d.find("step:").unwrap();
+            println!(
+                "   region K{} {} rungs {} mix {:.2?} {:.0}us mass {:.2?} level {:.1?} work {:.2}",
+                r.states(),
+                &d[i..i + 56],
+                r.pilot.chart.annealing_steps(),
+                r.pilot.chart.mix().shares,
+                r.pilot.chart.mix().draw_work / 1e3,
+                r.mass.map(|m| (m.value, m.se)),
+                r.pilot.level,
+                r.pilot.work / 1e9
+            );
+        }
+    }
+} //DEBUG

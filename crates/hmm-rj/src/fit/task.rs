@@ -1,0 +1,239 @@
+//! The pieces of work that a fit is made of.
+
+use hmm_core::{ChainPrior, Engine, Parameters, random};
+use hmm_mcmc::mode::Objective;
+use hmm_mcmc::{Chains, Stopped};
+use serde::{Deserialize, Serialize};
+
+use super::Checkpoint;
+use super::run::{Run, heaviest, is_stranded};
+use crate::Sampler;
+use crate::survey::{Job, NEGLIGIBLE};
+use crate::sweep::Recipe;
+
+/// Which set of chains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Target {
+    /// Over all allowed K.
+    Across,
+    /// At one K.
+    At(usize),
+    /// Over all allowed K, with α halved.
+    Halved,
+    /// Over all allowed K, with α doubled.
+    Doubled,
+}
+
+impl Target {
+    /// The prior of the hidden chain that these chains sample under.
+    pub fn prior(self, engine: &Engine) -> ChainPrior {
+        let prior = *engine.model().chain_prior();
+        let factor = match self {
+            Self::Halved => 0.5,
+            Self::Doubled => 2.0,
+            Self::Across | Self::At(_) => 1.0,
+        };
+        ChainPrior::new(factor * prior.alpha(), prior.sticky(), prior.initial()).unwrap_or(prior)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Task {
+    /// Search at least as far as this K.
+    Search(usize),
+    /// Search jointly, also at this K.
+    Refine(Option<usize>),
+    Chart(usize),
+    /// Weigh a K to this error, within this budget.
+    Weigh(usize, f64, f64),
+    /// Bridge this K and the next.
+    Bridge(usize),
+    Start(Target),
+    /// Reach this many iterations since warm-up.
+    Extend(Target, usize),
+    /// Climb from where the chains are.
+    Inspect(Target),
+    /// Move stranded chains, take up what the survey has learnt, and make all draws so far warm-up.
+    Retune(Target),
+    /// Make all draws so far warm-up.
+    Discard(Target),
+    /// Find the posterior mode at a K.
+    Summit(usize),
+}
+
+impl std::fmt::Display for Task {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Search(_) | Self::Refine(_) | Self::Inspect(_) | Self::Summit(_) => {
+                write!(out, "searching for modes")
+            }
+            Self::Chart(states) => write!(out, "tuning at K = {states}"),
+            Self::Weigh(states, ..) => write!(out, "weighing K = {states}"),
+            Self::Bridge(states) => write!(out, "comparing K = {states} with {}", states + 1),
+            Self::Start(target)
+            | Self::Extend(target, _)
+            | Self::Retune(target)
+            | Self::Discard(target) => match target {
+                Target::Across => write!(out, "sampling K"),
+                Target::At(states) => write!(out, "sampling parameters at K = {states}"),
+                Target::Halved | Target::Doubled => write!(out, "varying alpha"),
+            },
+        }
+    }
+}
+
+impl Task {
+    /// Does one piece of the task, and returns whether it is complete.
+    pub fn perform(&mut self, fit: &mut Checkpoint, job: Job<'_>) -> Result<bool, Stopped> {
+        match self {
+            Self::Search(least) => {
+                return fit.survey.search(*least, *fit.settings.states.end().max(least), job);
+            }
+            Self::Refine(also) => return fit.survey.refine(&fit.settings, *also, job),
+            Self::Chart(states) => return fit.survey.chart(*states, job),
+            Self::Weigh(states, se, budget) => return fit.survey.weigh(*states, *se, budget, job),
+            Self::Extend(target, iterations) => {
+                let engine = job.engine.clone().with_chain_prior(target.prior(job.engine));
+                return fit
+                    .runs
+                    .get_mut(target)
+                    .map_or(Ok(true), |run| run.extend(*iterations, &engine, job.stop));
+            }
+            Self::Bridge(states) => fit.survey.bridge(*states, job)?,
+            Self::Start(target) => fit.start(*target, job),
+            Self::Inspect(target) => fit.survey.inspect(fit.runs[target].chains.current(), job)?,
+            Self::Retune(target) => fit.retune(*target, job),
+            Self::Discard(target) => {
+                if let Some(run) = fit.runs.get_mut(target) {
+                    run.chains.discard();
+                    run.is_warm = true;
+                }
+            }
+            Self::Summit(states) => {
+                let ends = fit.runs[&Target::At(*states)].chains.current();
+                let summit = fit.survey.summit(*states, Objective::Posterior, ends, job)?;
+                fit.summits.extend(summit.map(|summit| (*states, summit)));
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Checkpoint {
+    pub(super) fn range(&self, target: Target) -> std::ops::RangeInclusive<usize> {
+        if let Target::At(states) = target { states..=states } else { self.settings.states.clone() }
+    }
+
+    fn recipe(&self, target: Target, job: Job<'_>) -> Recipe {
+        let typical = if let Target::At(states) = target {
+            states
+        } else {
+            self.survey.favourite(&self.settings)
+        };
+        Recipe::new(
+            self.settings.sampler,
+            self.range(target),
+            typical,
+            &self.survey,
+            job.engine,
+            job.observations,
+        )
+    }
+
+    fn start(&mut self, target: Target, job: Job<'_>) {
+        let starts =
+            (0..self.settings.chains).map(|chain| self.start_of(target, chain, job)).collect();
+        let (chains, settings) = (Chains::new(starts, job.seed), &self.settings);
+        let (chains, capacity) = match target {
+            Target::At(states) => (
+                chains,
+                (4e6 / (job.engine.model().dimension(states) * settings.chains + 1) as f64)
+                    .clamp(1000.0, 5000.0),
+            ),
+            // Even independent draws need this many for the precision.
+            _ => (
+                chains.sparse(),
+                (settings.precision.powi(-2) / settings.chains as f64).clamp(4000.0, 2e6),
+            ),
+        };
+        let capacity = (capacity as usize)
+            .max(settings.length.map_or(0, |length| length.draws))
+            .next_multiple_of(2);
+        self.runs.insert(
+            target,
+            Run { chains, recipe: self.recipe(target, job), capacity, reviews: 0, is_warm: false },
+        );
+    }
+
+    fn start_of(&self, target: Target, chain: usize, job: Job<'_>) -> Parameters {
+        let (survey, (least, most)) = (&self.survey, self.range(target).into_inner());
+        let from_prior = |states: usize| {
+            let mut start =
+                Parameters::neutral(job.engine.model(), states).expect("the settings were checked");
+            job.engine
+                .model()
+                .draw_prior(&mut random::stream(job.seed, &[chain as u64]), &mut start);
+            start
+        };
+        let states = match target {
+            Target::Halved | Target::Doubled => {
+                return self.runs[&Target::Across].chains.current()[chain].clone();
+            }
+            _ if self.settings.sampler == Sampler::Textbook => {
+                return from_prior(least + (most - least) * chain / self.settings.chains);
+            }
+            Target::At(states) => states,
+            // Chains start above and below the favourite, so that they have to travel to agree.
+            Target::Across => {
+                let favourite = survey.favourite(&self.settings);
+                let lower = Some(favourite - 1).filter(|&lower| {
+                    lower >= least && !survey.is_ruled_out(lower, favourite, job.engine)
+                });
+                if chain % 2 == 1 {
+                    most.min(favourite + 1)
+                } else {
+                    lower.filter(|_| chain % 4 == 2).unwrap_or(favourite)
+                }
+            }
+        };
+        let competitive = |own: &&hmm_mcmc::mode::Mode| {
+            survey.best(states).is_some_and(|best| best.height - own.height < NEGLIGIBLE)
+        };
+        let own = survey.own(chain, states).filter(competitive).map(|own| &own.parameters);
+        let shared = || {
+            heaviest(survey, states..states + 1)
+                .map(|(region, _)| region.pilot.draw(chain))
+                .or(survey.best(states).map(|best| &best.parameters))
+        };
+        own.or_else(shared).cloned().unwrap_or_else(|| from_prior(states))
+    }
+
+    /// The chains that are in a mode of negligible mass, each with a draw from the heaviest mode.
+    pub(super) fn stranded(&self, target: Target, engine: &Engine) -> Vec<(usize, Parameters)> {
+        let Some((run, best)) =
+            self.runs.get(&target).zip(heaviest(&self.survey, self.range(target)))
+        else {
+            return Vec::new();
+        };
+        let lost = run
+            .chains
+            .current()
+            .iter()
+            .enumerate()
+            .filter(|(_, position)| is_stranded(position, best, &self.survey, engine));
+        lost.map(|(chain, _)| (chain, best.0.pilot.draw(chain).clone())).collect()
+    }
+
+    fn retune(&mut self, target: Target, job: Job<'_>) {
+        let moves = if self.settings.sampler == Sampler::Auto {
+            self.stranded(target, job.engine)
+        } else {
+            Vec::new()
+        };
+        let recipe = self.recipe(target, job);
+        let Some(run) = self.runs.get_mut(&target) else { return };
+        run.recipe = recipe;
+        moves.into_iter().for_each(|(chain, position)| run.chains.restart(chain, position));
+        run.chains.discard();
+    }
+}

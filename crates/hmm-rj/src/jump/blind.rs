@@ -1,0 +1,208 @@
+//! The random half of a split or merge, and the acceptance ratio.
+
+use hmm_core::{Generator, Model, Parameters, random, simplex};
+use rand::RngExt;
+use statrs::function::beta::ln_beta;
+
+use super::{Jacobian, Jump, Split};
+
+/// The squared coefficient of variation of the shares at the coarsest scale.
+const VARIATION: f64 = 0.3;
+/// Each scale's deviations are this much smaller than the last one's.
+const SHRINK: f64 = 4.0;
+const MAX_SCALES: usize = 6;
+
+/// The logarithms of the factors of a split's acceptance ratio, the likelihoods aside. A merge has
+/// their negatives.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Terms {
+    /// The ratio of the prior densities.
+    pub prior: f64,
+    /// The chance of choosing the pair over that of choosing the parent, times the ratio of the
+    /// numbers of labellings.
+    pub choice: f64,
+    /// One over the density of the split's random numbers.
+    pub proposal: f64,
+    /// The Jacobian.
+    pub jacobian: Jacobian,
+}
+
+impl Terms {
+    /// The logarithm of their product.
+    pub fn total(&self) -> f64 {
+        self.prior + self.choice + self.proposal + self.jacobian.total()
+    }
+}
+
+/// Splits a state or merges two, keeping the stationary distribution.
+#[derive(Clone, Debug)]
+pub struct SplitMerge {
+    scales: usize,
+    prefers_similar: bool,
+    split: Split,
+    terms: Terms,
+    affinities: Vec<f64>,
+}
+
+/// The Beta distribution of shares about u₀ at one scale.
+fn share_shapes(share: f64, scale: usize) -> (f64, f64) {
+    let (minor, variation) = (share.min(1.0 - share), VARIATION / SHRINK.powi(2 * scale as i32));
+    let total = (1.0 - minor * (1.0 + variation)) / (variation * minor);
+    (total * share, total * (1.0 - share))
+}
+
+fn gap_sd(scale: usize) -> f64 {
+    SHRINK.powi(-(scale as i32))
+}
+
+impl SplitMerge {
+    /// The textbook move: deviations of one size, and any pair equally likely to merge.
+    pub fn textbook() -> Self {
+        Self {
+            scales: 1,
+            prefers_similar: false,
+            split: Split::default(),
+            terms: Terms::default(),
+            affinities: Vec::new(),
+        }
+    }
+
+    /// The move for data with so many observations. The more there are, the more alike a spare state
+    /// and its sibling must be, so it draws deviations at several scales and tries similar pairs first.
+    pub fn for_observations(observations: f64) -> Self {
+        let scales = (observations / 30.0).sqrt().log(SHRINK).round().clamp(1.0, MAX_SCALES as f64);
+        Self { scales: scales as usize, prefers_similar: true, ..Self::textbook() }
+    }
+
+    /// The terms of the last split proposed, or of the split that would undo the last merge.
+    pub fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    /// Each scale is half as likely as the last.
+    fn scale_weights(&self) -> [f64; MAX_SCALES] {
+        let first = 0.5 / (1.0 - 0.5_f64.powi(self.scales as i32));
+        std::array::from_fn(|scale| {
+            if scale < self.scales { first * 0.5_f64.powi(scale as i32) } else { 0.0 }
+        })
+    }
+
+    fn draw(&mut self, model: &Model, states: usize, rng: &mut Generator) {
+        let (weights, split) = (self.scale_weights(), &mut self.split);
+        (split.parent, split.share, split.crossing) =
+            (rng.random_range(0..states), random::beta(2.0, 2.0, rng), rng.random());
+        for (shares, count) in [
+            (&mut split.inward, states - usize::from(!model.has_free_start())),
+            (&mut split.outward, states - 1),
+        ] {
+            let (first, second) = share_shapes(split.share, random::choose(&weights, rng));
+            shares.clear();
+            shares.extend((0..count).map(|_| random::beta(first, second, rng)));
+        }
+        let sd = gap_sd(random::choose(&weights, rng));
+        split.gap.clear();
+        split.gap.extend((0..model.emission_dimension()).map(|_| sd * random::normal(rng)));
+    }
+
+    fn log_density(&self) -> f64 {
+        let (weights, split) = (self.scale_weights(), &self.split);
+        let logs = [&split.inward, &split.outward].map(|shares| {
+            (
+                shares.len() as f64,
+                simplex::sum_of_logs(shares.iter().copied()),
+                simplex::sum_of_logs(shares.iter().map(|share| 1.0 - share)),
+            )
+        });
+        let squares: f64 = split.gap.iter().map(|gap| gap * gap).sum();
+        let mut by_scale = [[0.0; MAX_SCALES]; 3];
+        for (scale, weight) in weights[..self.scales].iter().enumerate() {
+            let ((first, second), sd, log_weight) =
+                (share_shapes(split.share, scale), gap_sd(scale), weight.ln());
+            let log_beta = ln_beta(first, second);
+            for (group, (count, of_first, of_second)) in by_scale.iter_mut().zip(logs) {
+                group[scale] = log_weight + (first - 1.0) * of_first + (second - 1.0) * of_second
+                    - count * log_beta;
+            }
+            by_scale[2][scale] = log_weight
+                - 0.5 * squares / (sd * sd)
+                - split.gap.len() as f64 * (sd * std::f64::consts::TAU.sqrt()).ln();
+        }
+        let groups: f64 = by_scale
+            .iter_mut()
+            .map(|group| simplex::normalize_logs(&mut group[..self.scales]))
+            .sum();
+        groups + (6.0 * split.share * (1.0 - split.share)).ln()
+    }
+
+    /// Writes each ordered pair's chance of being chosen to merge.
+    fn weigh_pairs(&mut self, parameters: &Parameters) {
+        let states = parameters.states();
+        self.affinities.clear();
+        self.affinities.resize(states * states, 0.0);
+        let width = if self.prefers_similar { parameters.emission(0).len() } else { 0 };
+        let emissions = &parameters.values()[states * (states + 1)..];
+        for feature in 0..width {
+            let values = emissions[feature..].iter().step_by(width);
+            let mean = values.clone().sum::<f64>() / states as f64;
+            let precision = (values.clone().map(|value| (value - mean).powi(2)).sum::<f64>()
+                * width as f64
+                / states as f64
+                + 1e-300)
+                .recip();
+            for (distances, first) in self.affinities.chunks_exact_mut(states).zip(values.clone()) {
+                distances.iter_mut().zip(values.clone()).for_each(|(distance, second)| {
+                    *distance += precision * (first - second).powi(2)
+                });
+            }
+        }
+        self.affinities.iter_mut().for_each(|entry| *entry = (*entry + 0.15).recip().powi(2));
+        self.affinities.iter_mut().step_by(states + 1).for_each(|entry| *entry = 0.0);
+        simplex::normalize(&mut self.affinities);
+    }
+
+    fn log_ratio(
+        &mut self,
+        model: &Model,
+        merged: &Parameters,
+        split: &Parameters,
+        pair: usize,
+        jacobian: Jacobian,
+    ) -> Option<f64> {
+        self.terms = Terms {
+            prior: model.log_prior(split) - model.log_prior(merged),
+            choice: (self.affinities[pair] * (merged.states() * split.states()) as f64).ln(),
+            proposal: -self.log_density(),
+            jacobian,
+        };
+        Some(self.terms.total()).filter(|total| total.is_finite())
+    }
+}
+
+impl Jump for SplitMerge {
+    fn up(
+        &mut self,
+        model: &Model,
+        from: &Parameters,
+        to: &mut Parameters,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        self.draw(model, from.states(), rng);
+        let jacobian = self.split.apply(model, from, to)?;
+        self.weigh_pairs(to);
+        self.log_ratio(model, from, to, self.split.parent * to.states() + from.states(), jacobian)
+    }
+
+    fn down(
+        &mut self,
+        model: &Model,
+        from: &Parameters,
+        to: &mut Parameters,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        self.weigh_pairs(from);
+        let pair = random::choose(&self.affinities, rng);
+        let jacobian =
+            self.split.undo(model, from, [pair / from.states(), pair % from.states()], to)?;
+        Some(-self.log_ratio(model, to, from, pair, jacobian)?)
+    }
+}

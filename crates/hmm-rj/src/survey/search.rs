@@ -1,0 +1,194 @@
+//! One chain's own search for modes, upward in K, and on subsamples first when the data are large.
+
+use std::ops::Range;
+
+use hmm_core::{Engine, Generator, Parameters};
+use hmm_mcmc::mode::{Mode, Objective};
+use hmm_mcmc::{Stop, Stopped, Workspace};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::starts;
+
+/// Data whose gradient takes more work than this are searched on a subsample first.
+const LARGE: f64 = 2e6;
+/// Each subsample is this many times the one before.
+const GROWTH: f64 = 8.0;
+/// Long sequences are subsampled in windows of this many steps.
+const WINDOW: usize = 500;
+/// Modes whose heights differ by less than this are taken to be the same.
+pub(super) const SAME_HEIGHT: f64 = 0.15;
+
+/// Climbs a little from every start, further from the better ones, and to the top from the best two.
+pub(super) fn race(
+    starts: Vec<Parameters>,
+    workspace: &mut Workspace,
+    stop: Stop<'_>,
+) -> Result<Vec<Mode>, Stopped> {
+    let gradient = starts.first().map_or(1.0, |start| workspace.costs(start.states()).expectation);
+    let patience = (4e9 / gradient).clamp(50.0, 500.0) as usize;
+    let finalists = if gradient > LARGE { 1 } else { 2 };
+    let heats = [
+        (if gradient < 2e4 { 20 } else { 10 }, starts.len().div_ceil(2).min(5)),
+        (25, finalists),
+        (patience, finalists),
+    ];
+    let (mut runners, mut modes) = (starts, Vec::new());
+    for (iterations, survivors) in heats {
+        if runners.len() <= finalists && iterations < patience {
+            continue;
+        }
+        modes = runners
+            .iter()
+            .map(|start| Mode::climb(start, Objective::Mass, iterations, 0.005, workspace, stop))
+            .collect::<Result<_, _>>()?;
+        modes.sort_by(|a, b| b.height.total_cmp(&a.height));
+        modes.dedup_by(|lower, higher| higher.height - lower.height < 0.01);
+        modes.truncate(survivors);
+        runners = modes.iter().map(|mode| mode.parameters.clone()).collect();
+    }
+    Ok(modes)
+}
+
+/// About one in `thinning` of the data, picked at random.
+fn subsample(engine: &Engine, thinning: f64, rng: &mut Generator) -> Option<Engine> {
+    let windows = |(steps, weight): (Range<usize>, u64)| {
+        steps
+            .clone()
+            .step_by(WINDOW)
+            .map(move |start| (start..steps.end.min(start + WINDOW), weight))
+    };
+    let picked: Vec<_> = engine
+        .panel()
+        .spans()
+        .flat_map(windows)
+        .filter(|_| rng.random::<f64>() * thinning < 1.0)
+        .collect();
+    Engine::new(engine.panel().select(&picked).ok()?, engine.model())
+        .ok()
+        .map(|engine| engine.with_threads(false))
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Search {
+    /// The best modes with 1, 2, ... states, best first.
+    modes: Vec<Vec<Mode>>,
+    /// How many of them have been climbed on the present sample.
+    done: usize,
+    /// The present sample is one in `GROWTH` to this power of the data.
+    coarseness: i32,
+    /// The most states that a smaller sample called for.
+    carried: usize,
+    seed: u64,
+}
+
+impl Search {
+    pub fn new(engine: &Engine, seed: u64) -> Self {
+        let excess = engine.costs(4).expectation / LARGE;
+        let coarseness = if excess > 1.0 { (1.0 + excess.log(GROWTH)).round() as i32 } else { 0 };
+        Self { modes: Vec::new(), done: 0, coarseness, carried: 0, seed }
+    }
+
+    /// The best modes with `states` states on all the data, best first.
+    pub fn modes(&self, states: usize) -> &[Mode] {
+        if self.coarseness == 0 && (1..=self.done).contains(&states) {
+            &self.modes[states - 1]
+        } else {
+            &[]
+        }
+    }
+
+    /// The most states whose last one adds at least half a nat for each parameter it adds. A state
+    /// that adds less makes no sharp mode of its own, and plain jumps can find it.
+    fn supported(&self, engine: &Engine) -> usize {
+        let pays = |&states: &usize| {
+            let gain =
+                self.modes[states - 1][0].log_likelihood - self.modes[states - 2][0].log_likelihood;
+            gain > 0.5
+                * (engine.model().dimension(states) - engine.model().dimension(states - 1)) as f64
+                + 3.0
+        };
+        (2..=self.done).rfind(pays).unwrap_or(1)
+    }
+
+    fn has_finished_sample(&self, engine: &Engine, wanted: &Range<usize>) -> bool {
+        let lookahead =
+            if self.coarseness == 0 && engine.costs(self.done.max(1)).expectation > LARGE / 4.0 {
+                1
+            } else {
+                2
+            };
+        self.done >= (self.supported(engine) + lookahead).min(wanted.end).max(wanted.start)
+    }
+
+    /// Whether it has reached `wanted.start` states, and `wanted.end` or as many as the data call for.
+    pub fn is_finished(&self, engine: &Engine, wanted: &Range<usize>) -> bool {
+        self.coarseness == 0 && self.has_finished_sample(engine, wanted)
+    }
+
+    /// Searches one more K.
+    pub fn advanced(
+        &self,
+        engine: &Engine,
+        wanted: &Range<usize>,
+        stop: Stop<'_>,
+    ) -> Result<Self, Stopped> {
+        let mut next = self.clone();
+        if self.has_finished_sample(engine, wanted) {
+            if self.coarseness == 0 {
+                return Ok(next);
+            }
+            (next.carried, next.done, next.coarseness) =
+                (self.supported(engine), 0, self.coarseness - 1);
+        }
+        let sampling = &mut hmm_core::random::stream(next.seed, &[next.coarseness as u64]);
+        let sample = if next.coarseness > 0 {
+            subsample(engine, GROWTH.powi(next.coarseness), sampling)
+        } else {
+            None
+        };
+        let workspace = &mut Workspace::new(sample.as_ref().unwrap_or(engine));
+        let rng =
+            &mut hmm_core::random::stream(next.seed, &[next.coarseness as u64, next.done as u64]);
+        let found = race(next.starts(workspace, rng), workspace, stop)?;
+        next.modes.resize(next.modes.len().max(next.done + 1), Vec::new());
+        next.modes[next.done] = found;
+        next.done += 1;
+        Ok(next)
+    }
+
+    fn starts(&self, workspace: &mut Workspace, rng: &mut Generator) -> Vec<Parameters> {
+        let (states, gradient) = (self.done + 1, workspace.costs(self.done + 1).expectation);
+        let (model, known) =
+            (workspace.model(), self.modes.get(self.done).map_or(&[][..], Vec::as_slice));
+        let mut found: Vec<Parameters> =
+            known.iter().take(1).map(|mode| mode.parameters.clone()).collect();
+        if states == 1 {
+            // The workspace's own proposal is a neutral single state.
+            found.extend(found.is_empty().then(|| workspace.proposal.clone()));
+        } else if states > self.carried {
+            let (smaller, effort) =
+                (&self.modes[states - 2][0].parameters, (1e5 / gradient).clamp(1.0, 3.0) as usize);
+            let mut parents: Vec<usize> = (0..states - 1).collect();
+            parents.shuffle(rng);
+            let count = if gradient > LARGE { states - 1 } else { (states - 1).max(2 * effort) };
+            found.extend(
+                parents
+                    .iter()
+                    .cycle()
+                    .take(count.min(16))
+                    .map(|&parent| starts::divided(model, smaller, parent, rng)),
+            );
+            if known.is_empty() && gradient <= LARGE {
+                found.push(starts::enlarged(model, smaller, rng));
+                found.extend(
+                    (0..=effort).map(|_| {
+                        starts::scattered(model, &self.modes[0][0].parameters, states, rng)
+                    }),
+                );
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,166 @@
+//! One iteration of each sampler.
+
+use std::ops::RangeInclusive;
+
+use hmm_core::{Engine, Generator};
+use hmm_mcmc::chart::{Chart, ChartJump};
+use hmm_mcmc::{Gibbs, Info, Kernel, State, Within, Workspace};
+use serde::{Deserialize, Serialize};
+
+use crate::Sampler;
+use crate::jump::{BirthDeath, Reversible, Shuffle, SplitMerge};
+use crate::survey::{NEGLIGIBLE, Region, Survey};
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+}
+
+/// Everything that is tuned about a set of chains. It stays frozen while they run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    sampler: Sampler,
+    states: RangeInclusive<usize>,
+    observations: f64,
+    charts: Vec<Chart>,
+    appeal: Vec<f64>,
+    /// The rounds in an iteration. The next four say what a round holds, on average.
+    rounds: usize,
+    /// Likelihoods' worth of moves that keep K.
+    within: f64,
+    splits: f64,
+    births: f64,
+    chart_jumps: f64,
+}
+
+impl Recipe {
+    /// The recipe for chains over `states`, most of whose time will be spent at `typical` states.
+    pub fn new(
+        sampler: Sampler,
+        states: RangeInclusive<usize>,
+        typical: usize,
+        survey: &Survey,
+        engine: &Engine,
+        observations: f64,
+    ) -> Self {
+        let regions: Vec<&Region> = states
+            .clone()
+            .flat_map(|states| survey.regions_at(states))
+            .filter(|_| sampler == Sampler::Auto)
+            .collect();
+        let workspace = &mut Workspace::new(engine);
+        let likelihood = workspace.costs(typical).likelihood;
+        let (rounds, within, splits) = if states.start() < states.end() {
+            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, knob("WITHIN", 2.0), knob("SPLITS", 1.0))
+        } else {
+            // An iteration should be worth its record: about one independent draw.
+            let draw_work =
+                regions.first().map_or(0.0, |region| region.pilot.chart.mix().draw_work);
+            let within = if draw_work > 0.0 {
+                (draw_work / likelihood).min((2e7 / likelihood).max(2.0)).clamp(1.5, 2000.0)
+            } else {
+                20.0
+            };
+            let rounds = (within / 8.0).ceil();
+            (rounds as usize, within / rounds, if within > 8.0 { 1.0 } else { 0.03 })
+        };
+
+        let mass = |region: &Region| {
+            region
+                .mass
+                .filter(|_| region.is_crossable())
+                .map_or(f64::NEG_INFINITY, |mass| mass.value)
+        };
+        let heaviest = regions.iter().map(|region| mass(region)).fold(f64::MIN, f64::max);
+        let appeal = |region: &&Region| {
+            Some(mass(region) - heaviest)
+                .filter(|&gap| gap > -0.75 * NEGLIGIBLE)
+                .map_or(0.0, |gap| (0.5 * gap).exp())
+        };
+        let appeal: Vec<f64> = regions.iter().map(appeal).collect();
+        let mut pass = |region: &Region| {
+            region.pilot.chart.annealing_steps() as f64
+                * workspace.costs(region.states()).expectation
+        };
+        let jump_work = 2.0
+            * regions
+                .iter()
+                .zip(&appeal)
+                .map(|(region, appeal)| appeal * pass(region))
+                .sum::<f64>()
+            / appeal.iter().sum::<f64>();
+        let chart_jumps = if appeal.iter().filter(|&&appeal| appeal > 0.0).count() > 1 {
+            (knob("JUMPS", 0.7) * (within + splits) * likelihood / jump_work).min(0.5)
+        } else {
+            0.0
+        };
+
+        let charts = regions.iter().map(|region| region.pilot.chart.clone()).collect();
+        // A state drawn from the prior has no chance against much data.
+        let births = knob("BIRTHS", 1.0) * (5e3 / observations).clamp(0.05, 1.0);
+        Self {
+            sampler,
+            states,
+            observations,
+            charts,
+            appeal,
+            rounds,
+            within,
+            splits,
+            births,
+            chart_jumps,
+        }
+    }
+
+    pub fn sweep(&self) -> Sweep<'_> {
+        let split = if self.sampler == Sampler::Auto {
+            SplitMerge::for_observations(self.observations)
+        } else {
+            SplitMerge::textbook()
+        };
+        Sweep {
+            recipe: self,
+            within: Within::new(&self.charts, self.observations),
+            shuffle: Shuffle::new(split.clone()),
+            split: Reversible::new(split, self.states.clone()),
+            birth: Reversible::new(BirthDeath, self.states.clone()),
+            chart_jump: ChartJump::new(&self.charts, self.appeal.clone()),
+        }
+    }
+}
+
+/// The kernels of one chain.
+pub(crate) struct Sweep<'a> {
+    recipe: &'a Recipe,
+    within: Within<'a>,
+    shuffle: Shuffle<SplitMerge>,
+    split: Reversible<SplitMerge>,
+    birth: Reversible<BirthDeath>,
+    chart_jump: ChartJump<'a>,
+}
+
+impl Kernel for Sweep<'_> {
+    fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
+        let recipe = self.recipe;
+        if recipe.sampler == Sampler::Textbook {
+            Gibbs.step(state, rng, workspace);
+            return self.split.step(state, rng, workspace);
+        }
+        for _ in 0..recipe.rounds {
+            // Only moves that keep K may have rates that depend on it.
+            self.within.spend(
+                recipe.within * workspace.costs(state.states()).likelihood,
+                state,
+                rng,
+                workspace,
+            );
+            if recipe.states.start() < recipe.states.end() {
+                self.split.repeat(recipe.splits, state, rng, workspace);
+                self.birth.repeat(recipe.births, state, rng, workspace);
+            } else {
+                self.shuffle.repeat(recipe.splits, state, rng, workspace);
+            }
+            self.chart_jump.repeat(recipe.chart_jumps, state, rng, workspace);
+        }
+        Info { accepted: true, probability: 1.0 }
+    }
+}
