@@ -1,0 +1,24 @@
+//! `hmm completions`.
+
+use std::io::Write;
+
+use clap::CommandFactory;
+
+use crate::Failure;
+
+/// Print a script that completes hmm's commands and options in a shell
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  source <(hmm completions bash)")]
+pub struct Arguments {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+
+impl Arguments {
+    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+        // The generator panics if it cannot write.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut super::Command::command(), "hmm", &mut script);
+        Ok(out.write_all(&script)?)
+    }
+}

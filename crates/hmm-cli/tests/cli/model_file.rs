@@ -1,0 +1,53 @@
+use hmm_cli::model_file::ModelFile;
+use hmm_cli::table::{DataOptions, read_bytes_like};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, coin, every_family};
+
+const SIMULATE: &str = "simulate --model model.json --length 5 --seed 1";
+
+#[test]
+fn is_written_as_it_was_read() {
+    let mut original = every_family();
+    original["channels"][0]["heaps"] = json!([0.0]);
+    let folder = Folder::with_model(&original);
+    let file = ModelFile::read(&folder.0.path().join("model.json")).unwrap();
+    let table = b"g,b,c,p,n\n0,no,z,1,3\n0.5,yes,m,2,4\n";
+    let data = read_bytes_like(table, &DataOptions::default(), &file.schema).unwrap();
+    let text = ModelFile::text(&data, &file.model, &file.parameters);
+    assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), original);
+}
+
+#[test]
+fn a_byte_order_mark_changes_nothing() {
+    let folder = Folder::with_model(&coin());
+    let clean = folder.output(SIMULATE);
+    folder.write("model.json", format!("\u{feff}{}", coin()));
+    assert_eq!(folder.output(SIMULATE), clean);
+}
+
+#[test]
+fn damage_is_named() {
+    for (place, value, cause) in [
+        ("", json!({ "format": 2 }), "use a newer hmm"),
+        ("", json!({ "format": 1 }), "missing field `initial`"),
+        ("/transition/0", json!([0.5, 0.1]), "sum of a row of the transition matrix"),
+        ("/channels", json!([]), "1 to 200 channels"),
+        ("/channels/0/sd", json!([1]), "\"sd\" must list a number for each of the 2 states"),
+        ("/channels/0/sd/1", json!(-1), "an sd must be positive"),
+        ("/channels/0/family", json!("poisson"), "\"rate\" is missing"),
+        ("/channels/1/name", json!("g"), "two channels are named"),
+        ("/channels/1/levels", json!(["a", "a"]), "given twice"),
+        ("/channels/2/prob/0", json!([0.5, 0.5]), "a list of 3 numbers"),
+    ] {
+        let mut model = every_family();
+        *model.pointer_mut(place).unwrap() = value;
+        Folder::with_model(&model).refuses(SIMULATE, 1, cause);
+    }
+    let mut misspelt = coin();
+    misspelt["channels"][0]["level"] = json!(["1", "0"]);
+    let folder = Folder::with_model(&misspelt);
+    folder.refuses(SIMULATE, 1, "has no \"level\"");
+    folder.write("model.json", "{ \"format\": 1, \"ini");
+    folder.refuses(SIMULATE, 1, "cannot read the model file model.json");
+}

@@ -1,0 +1,72 @@
+//! A folder to run the command in, and example models.
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub struct Folder(pub TempDir);
+
+impl Folder {
+    /// A new folder that holds `model.json`.
+    pub fn with_model(model: &Value) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.write("model.json", model.to_string());
+        folder
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    /// The command with the arguments in `line`, which spaces separate.
+    pub fn hmm(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hmm"));
+        command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+    }
+
+    /// The standard output of a command that must succeed.
+    pub fn output(&self, line: &str) -> String {
+        String::from_utf8(self.hmm(line).assert().success().get_output().stdout.clone()).unwrap()
+    }
+
+    /// Requires this exit status, no output, and a message that holds `cause`.
+    pub fn refuses(&self, line: &str, status: i32, cause: &str) {
+        let outcome = self.hmm(line).assert().code(status).stdout("");
+        let message = String::from_utf8_lossy(&outcome.get_output().stderr);
+        assert!(message.contains(cause), "{cause:?} is not in {message:?}");
+    }
+
+    /// The log-likelihood of `data.csv` under `model.json`.
+    pub fn score(&self, options: &str) -> f64 {
+        let output = self.output(&format!("score data.csv --model model.json --json {options}"));
+        serde_json::from_str::<Value>(&output).unwrap()["log_likelihood"].as_f64().unwrap()
+    }
+}
+
+/// A model of two states with these channels.
+pub fn two_states(channels: Value) -> Value {
+    json!({ "format": 1, "initial": [0.5, 0.5], "transition": [[0.9, 0.1], [0.2, 0.8]],
+            "channels": channels })
+}
+
+pub fn coin() -> Value {
+    two_states(json!([{ "name": "y", "family": "bernoulli", "theta": [0.1, 0.7] }]))
+}
+
+pub fn every_family() -> Value {
+    two_states(json!([
+        { "name": "g", "family": "gaussian", "mean": [0.0, 3.0], "sd": [1.0, 0.5] },
+        { "name": "b", "family": "bernoulli", "levels": ["no", "yes"], "theta": [0.25, 0.75] },
+        { "name": "c", "family": "categorical", "levels": ["z", "a, b", "m"],
+          "prob": [[0.5, 0.25, 0.25], [0.125, 0.125, 0.75]] },
+        { "name": "p", "family": "poisson", "rate": [1.0, 6.0] },
+        { "name": "n", "family": "binomial", "trials": 12, "theta": [0.25, 0.5] },
+    ]))
+}
+
+/// The cells of a CSV text, header included.
+pub fn cells(text: &str) -> Vec<Vec<String>> {
+    let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
+    reader.into_deserialize().map(Result::unwrap).collect()
+}

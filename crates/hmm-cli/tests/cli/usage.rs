@@ -1,0 +1,36 @@
+use std::process::{Command, Stdio};
+
+use crate::support::{Folder, coin};
+
+#[test]
+fn bad_usage_and_bad_files_have_their_own_statuses() {
+    let folder = Folder::with_model(&coin());
+    folder.refuses("simulate --model model.json --length 0", 2, "--length");
+    folder.refuses("score absent.csv --model model.json", 1, "absent.csv");
+    folder.write("data.csv", "a,b\n0,1\n");
+    folder.refuses("score data.csv --model model.json --wide a..b --value a", 2, "not both");
+}
+
+#[test]
+fn help_has_examples_and_completions_know_the_options() {
+    let folder = Folder::with_model(&coin());
+    for command in ["", "decode", "score", "simulate", "completions"] {
+        assert!(folder.output(&format!("{command} --help")).contains("Example"), "{command}");
+    }
+    assert!(folder.output("completions bash").contains("--sequences"));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let folder = Folder::with_model(&coin());
+    let simulate = "simulate --model model.json --length 50000 --seed 1";
+    folder.write("data.csv", folder.output(simulate));
+    for line in [simulate, "decode --model model.json data.csv"] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hmm"));
+        command.current_dir(folder.0.path()).args(line.split(' '));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
