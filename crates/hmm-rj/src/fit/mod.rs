@@ -173,36 +173,3 @@ impl Fit {
         }
     }
 }
-impl Fit {
-    #[doc(hidden)]
-    pub fn dump(&self) {
-        let s = &self.state.survey; //DEBUG
-        for k in 1..=50 {
-            if s.best(k).is_some() {
-                println!(
-                    "   K{k} rough {:.1?} finders {:?} heights {:.1?} mass {:.2?} odds-vs-below {:.2?}",
-                    s.rough_mass(k),
-                    s.finders(k),
-                    s.modes(k).map(|m| m.height).collect::<Vec<_>>(),
-                    s.mass(k).map(|m| (m.value, m.se)),
-                    s.odds(k, k - 1, &self.engine).map(|m| (m.value, m.se))
-                );
-            }
-        } //DEBUG
-        for r in &s.regions {
-            let d = format!("{:?}", r.pilot.chart);
-            let i = d.find("step:").unwrap();
-            println!(
-                "   region K{} {} rungs {} mix {:.2?} {:.0}us mass {:.2?} level {:.1?} work {:.2}",
-                r.states(),
-                &d[i..i + 56],
-                r.pilot.chart.annealing_steps(),
-                r.pilot.chart.mix().shares,
-                r.pilot.chart.mix().draw_work / 1e3,
-                r.mass.map(|m| (m.value, m.se)),
-                r.pilot.level,
-                r.pilot.work / 1e9
-            );
-        }
-    }
-} //DEBUG
