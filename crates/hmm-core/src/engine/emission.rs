@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::layout::{Alphabet, Observed};
+use super::observed::{Alphabet, Observed};
 use crate::simd::{self, Binary, LANES, Lanes, sized};
 use crate::{Channel, Counts, Model, Parameters, VectorLevel};
 

@@ -7,13 +7,12 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::symbols::{self, MAX_SYMBOLS, Run};
+use super::observed::{Alphabet, Observed};
+use super::symbols::{self, Run};
 use super::words::Words;
-use crate::simd::{Codes, LANES, Lanes};
+use crate::simd::{LANES, Lanes};
 use crate::{Channel, Model, Panel};
 
-/// Up to this many symbols, those of sampled paths are counted from bit masks.
-const MASKED_SYMBOLS: usize = 32;
 /// A sequence is never cut if it is shorter than this, and always if it is longer than `ALWAYS_CUT`.
 const NEVER_CUT: usize = 40;
 const ALWAYS_CUT: usize = 4096;
@@ -37,25 +36,6 @@ pub(super) struct Batch {
     pub masks: Range<usize>,
 }
 
-/// The observations of all rows.
-#[derive(Debug)]
-pub(super) enum Observed {
-    /// As symbols, when few are distinct.
-    Symbols { codes: Vec<Codes>, alphabet: Alphabet },
-    /// As cells, eight a row.
-    Cells(Vec<Channel>),
-}
-
-/// The distinct observations. Symbol 0 is a step with every cell missing.
-#[derive(Debug)]
-pub(super) struct Alphabet {
-    pub symbols: usize,
-    /// One cell a symbol, padded to whole rows.
-    pub channels: Vec<Channel>,
-    /// How often each symbol occurs, weights included.
-    pub frequencies: Vec<f64>,
-}
-
 #[derive(Debug)]
 pub(super) struct Layout {
     /// The batches of cut sequences come first: piece `p` is lane `p % 8` of batch `p / 8`.
@@ -69,6 +49,8 @@ pub(super) struct Layout {
     pub observed: Observed,
     /// For each batch and each symbol but the first, a byte a row with a bit for each lane that has it.
     pub masks: Vec<u8>,
+    /// The steps and the total weight of each distinct sequence, in the panel's order.
+    pub distinct: Vec<(Range<usize>, u64)>,
     /// Each collapsed sequence, and the one that stands for it.
     pub copies: Vec<(usize, usize)>,
     /// The sum of the log densities' constants.
@@ -91,6 +73,7 @@ impl Layout {
             Some((keys, _)) => collapse(panel, |steps| bytemuck::cast_slice::<_, u8>(&keys[steps])),
             None => collapse(panel, |steps| Run(panel, steps)),
         };
+        let distinct = whole.iter().map(|piece| (piece.steps.clone(), piece.weight)).collect();
         let steps: usize = whole.iter().map(|piece| piece.steps.len()).sum();
         let share = steps.div_ceil(LANES);
         // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
@@ -118,20 +101,8 @@ impl Layout {
             .map(|lanes| Batch::new(lanes, &mut rows))
             .collect();
         let linked = pieces.len().div_ceil(LANES);
-        let observed = keys
-            .and_then(|(keys, bound)| encode(panel, &keys, bound, &batches, rows))
-            .unwrap_or_else(|| {
-                Observed::Cells(
-                    panel
-                        .channels()
-                        .iter()
-                        .map(|channel| {
-                            channel.rearrange(|column| interleave(column, &batches, rows))
-                        })
-                        .collect(),
-                )
-            });
-        let masks = mask(&observed, &mut batches);
+        let observed = Observed::new(panel, keys, &batches, rows);
+        let masks = observed.mask(&mut batches);
         let log_constant = match &observed {
             Observed::Symbols { alphabet, .. } => {
                 log_constant(model, &alphabet.channels, 0..alphabet.symbols, |symbol| {
@@ -152,6 +123,7 @@ impl Layout {
             linked,
             observed,
             masks,
+            distinct,
             copies,
             log_constant,
             words: OnceLock::new(),
@@ -236,36 +208,6 @@ impl Batch {
     }
 }
 
-/// A column's cells row by row, with missing ones for padding.
-fn interleave(column: &[f64], batches: &[Batch], rows: usize) -> Vec<f64> {
-    let mut cells = vec![[f64::NAN; LANES]; rows];
-    for (batch, lane) in lanes(batches) {
-        let rows = cells[batch.rows.clone()].iter_mut();
-        rows.zip(&column[batch.lane(lane)]).for_each(|(row, &value)| row[lane] = value);
-    }
-    cells.into_flattened()
-}
-
-fn lanes(batches: &[Batch]) -> impl Iterator<Item = (&Batch, usize)> {
-    batches.iter().flat_map(|batch| (0..LANES).map(move |lane| (batch, lane)))
-}
-
-fn mask(observed: &Observed, batches: &mut [Batch]) -> Vec<u8> {
-    let mut masks = Vec::new();
-    let Observed::Symbols { codes, alphabet } = observed else { return masks };
-    for batch in batches.iter_mut().filter(|_| alphabet.symbols <= MASKED_SYMBOLS) {
-        let (start, stride) = (masks.len(), batch.stride());
-        batch.masks = start..start + stride * (alphabet.symbols - 1);
-        masks.resize(batch.masks.end, 0);
-        for (symbol, masks) in (1..).zip(masks[start..].chunks_exact_mut(stride)) {
-            for (mask, row) in masks.iter_mut().zip(&codes[batch.rows.clone()]) {
-                *mask = (0..LANES).map(|lane| u8::from(row[lane] == symbol) << lane).sum();
-            }
-        }
-    }
-    masks
-}
-
 /// The distinct sequences of positive weight, and which sequences were folded into which.
 fn collapse<K: Hash + Eq>(
     panel: &Panel,
@@ -291,42 +233,6 @@ fn collapse<K: Hash + Eq>(
         }
     }
     (distinct, copies)
-}
-
-/// Codes the rows as symbols, unless so many are distinct that a table would not pay.
-fn encode(
-    panel: &Panel,
-    keys: &[u16],
-    bound: usize,
-    batches: &[Batch],
-    rows: usize,
-) -> Option<Observed> {
-    let limit = (2 * rows).clamp(2 * LANES, MAX_SYMBOLS);
-    let (mut examples, mut frequencies) = (vec![None], vec![0_u64]);
-    let (mut known, mut codes) = (vec![None; bound], vec![[0; LANES]; rows]);
-    for (batch, lane) in lanes(batches) {
-        let weight = batch.weights.0[lane] as u64;
-        for (step, row) in batch.lane(lane).zip(&mut codes[batch.rows.clone()]) {
-            row[lane] = *known[usize::from(keys[step])].get_or_insert_with(|| {
-                if panel.channels().iter().all(|channel| channel.values()[step].is_nan()) {
-                    return 0;
-                }
-                examples.push(Some(step));
-                frequencies.push(0);
-                (examples.len() - 1) as u16
-            });
-            frequencies[usize::from(row[lane])] += weight;
-        }
-        if examples.len() > limit {
-            return None;
-        }
-    }
-    let frequencies = frequencies.into_iter().map(|frequency| frequency as f64).collect();
-    let symbols = examples.len();
-    examples.resize(symbols.next_multiple_of(LANES), None);
-    let channels =
-        panel.channels().iter().map(|channel| channel.gather(examples.iter().copied())).collect();
-    Some(Observed::Symbols { codes, alphabet: Alphabet { symbols, channels, frequencies } })
 }
 
 fn log_constant(

@@ -1,11 +1,13 @@
 //! The recursions over a whole panel.
 
 mod costs;
+mod decode;
 mod draw;
 mod emission;
 mod exact;
 mod layout;
 mod links;
+mod observed;
 mod pass;
 mod scaled;
 mod spread;
@@ -14,6 +16,7 @@ mod transfer;
 mod walk;
 mod words;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -23,7 +26,6 @@ use self::exact::Exact;
 use self::layout::Layout;
 use self::pass::{Job, Observer};
 use self::scaled::Scaled;
-use crate::counts::add_to;
 use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, VectorLevel, random};
 
 /// A panel prepared for a model, with the working memory of the recursions.
@@ -53,7 +55,7 @@ impl Engine {
             }
         }
         let layout = Arc::new(Layout::new(&panel, model));
-        Ok(Self { scaled: Scaled::new(&layout), panel, layout, model: model.clone() })
+        Ok(Self { scaled: Scaled::new(), panel, layout, model: model.clone() })
     }
 
     /// Uses the given vector instructions in place of the best.
@@ -112,93 +114,6 @@ impl Engine {
         self.run(Job::Sample(rng.random()), parameters, counts, None).unwrap_or(f64::NEG_INFINITY)
     }
 
-    /// Draws one path for each sequence, whatever its weight: the state at every step.
-    pub fn sample_paths(
-        &mut self,
-        parameters: &Parameters,
-        rng: &mut Generator,
-    ) -> Result<Vec<u8>, Error> {
-        let mut paths = vec![0; self.panel.steps()];
-        let mut record = |step: usize, _: &[f64], shares: &[f64]| {
-            paths[step] = shares.iter().position(|&share| share > 0.0).unwrap_or(0) as u8
-        };
-        let (seed, counts) = (rng.random(), &mut Counts::default());
-        if self.layout.copies.is_empty() && self.panel.weights().iter().all(|&weight| weight == 1) {
-            self.run(Job::Sample(seed), parameters, counts, Some(&mut record))?;
-        } else {
-            self.run_exact(Job::Sample(seed), parameters, counts, Some(&mut record), |_| 1)?;
-        }
-        Ok(paths)
-    }
-
-    /// Adds each step's filtered and smoothed state probabilities to two tables of a row a step and a
-    /// column a state. Adding makes it cheap to average over draws.
-    pub fn add_state_probabilities(
-        &mut self,
-        parameters: &Parameters,
-        filtered: &mut [f64],
-        smoothed: &mut [f64],
-    ) -> Result<(), Error> {
-        let states = parameters.states();
-        for table in [&*filtered, &*smoothed] {
-            Error::check_size(
-                "entries in a table of state probabilities",
-                self.panel.steps() * states,
-                table.len(),
-            )?;
-        }
-        let mut add = |step: usize, weights: &[f64], shares: &[f64]| {
-            let scale = weights.iter().sum::<f64>().recip();
-            filtered[step * states..]
-                .iter_mut()
-                .zip(weights)
-                .for_each(|(total, weight)| *total += weight * scale);
-            add_to(&mut smoothed[step * states..], shares);
-        };
-        // An observer must not see a pass that is then abandoned, so try the model first.
-        let counts = &mut Counts::default();
-        let idle: Observer<'_> = &mut |_, _, _| ();
-        if self
-            .scaled
-            .run(&self.layout, &self.model, Job::Likelihood, parameters, counts, Some(idle))
-            .is_none()
-        {
-            return self
-                .run_exact(Job::Expect, parameters, counts, Some(&mut add), |_| 1)
-                .map(drop);
-        }
-        self.run(Job::Expect, parameters, counts, Some(&mut add))?;
-        if self.panel.weights().contains(&0) {
-            self.run_exact(Job::Expect, parameters, counts, Some(&mut add), |weight| {
-                u64::from(weight == 0)
-            })?;
-        }
-        for &(copy, original) in &self.layout.copies {
-            let original = self.panel.span(original);
-            for table in [&mut *filtered, &mut *smoothed] {
-                table.copy_within(
-                    original.start * states..original.end * states,
-                    self.panel.span(copy).start * states,
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// The most probable path of each sequence: the state at every step.
-    pub fn viterbi(&self, parameters: &Parameters) -> Result<Vec<u8>, Error> {
-        let mut paths = vec![0; self.panel.steps()];
-        let mut exact = Exact::new(&self.panel, &self.model, parameters);
-        let mut copies = self.layout.copies.iter().peekable();
-        for (sequence, (steps, _)) in self.panel.spans().enumerate() {
-            match copies.next_if(|(copy, _)| *copy == sequence) {
-                Some(&(_, original)) => paths.copy_within(self.panel.span(original), steps.start),
-                None => exact.viterbi(steps.clone(), &mut paths[steps])?,
-            }
-        }
-        Ok(paths)
-    }
-
     /// Like [`log_likelihood`](Self::log_likelihood), but says where impossible data first fail.
     pub fn score(&mut self, parameters: &Parameters) -> Result<f64, Error> {
         self.run(Job::Likelihood, parameters, &mut Counts::default(), None)
@@ -221,27 +136,33 @@ impl Engine {
         );
         let log_likelihood = match scaled {
             Some(log_likelihood) => log_likelihood,
-            None => self.run_exact(job, parameters, counts, observer, |weight| weight)?,
+            None => self.run_exact(
+                job,
+                parameters,
+                counts,
+                observer,
+                self.layout.distinct.iter().cloned(),
+            )?,
         };
         Ok(log_likelihood + self.layout.log_constant)
     }
 
-    /// The safe path, with `copies(weight)` copies of each sequence.
+    /// The safe path, over sequences with so many copies each.
     fn run_exact(
         &self,
         job: Job,
         parameters: &Parameters,
         counts: &mut Counts,
         mut observer: Option<Observer<'_>>,
-        copies: impl Fn(u64) -> u64,
+        sequences: impl Iterator<Item = (Range<usize>, u64)>,
     ) -> Result<f64, Error> {
         let mut exact = Exact::new(&self.panel, &self.model, parameters);
         let mut rng =
             if let Job::Sample(seed) = job { Some(random::stream(seed, &[])) } else { None };
         counts.reset(&self.model, parameters.states());
         let mut log_likelihood = 0.0;
-        for (steps, weight) in self.panel.spans().filter(|(_, weight)| copies(*weight) > 0) {
-            let copies = copies(weight) as f64;
+        for (steps, copies) in sequences {
+            let copies = copies as f64;
             log_likelihood += copies
                 * match job {
                     Job::Likelihood => exact.log_likelihood(steps)?,

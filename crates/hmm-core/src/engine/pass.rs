@@ -8,7 +8,7 @@ use super::emission::{Emitter, TILE, tiles};
 use super::layout::{Batch, Layout};
 use super::links::Links;
 use crate::simd::{self, Ending, Front, LANES, LaneGenerator, Lanes, sized};
-use crate::{Counts, MAX_STATES, random};
+use crate::{Counts, MAX_STATES, Model, random};
 
 /// The exit of a sequence that nothing follows.
 static FREE_EXIT: [Lanes; MAX_STATES] = [Lanes::ONE; MAX_STATES];
@@ -34,6 +34,15 @@ pub(super) struct Tally {
     pub by_symbol: Vec<f64>,
 }
 
+impl Tally {
+    pub fn clear(&mut self, model: &Model, states: usize, symbols: usize) {
+        self.counts.reset(model, states);
+        self.by_symbol.clear();
+        self.by_symbol.resize(symbols * states, 0.0);
+    }
+}
+
+/// A thread's working memory.
 #[derive(Default)]
 pub(super) struct Buffers {
     pub densities: Vec<Lanes>,
@@ -44,6 +53,7 @@ pub(super) struct Buffers {
     pub transposed: Vec<f64>,
     pub masks: Vec<u8>,
     pub fronts: Vec<Front>,
+    pub words: [Vec<Lanes>; 3],
 }
 
 thread_local!(pub(super) static BUFFERS: RefCell<Buffers> = RefCell::default());
@@ -93,9 +103,7 @@ impl Pass<'_> {
         if job == Job::Likelihood {
             batches.start = batches.start.max(self.layout.linked);
         } else {
-            tally.counts.reset(self.emitter.model, states);
-            tally.by_symbol.clear();
-            tally.by_symbol.resize(self.layout.symbols() * states, 0.0);
+            tally.clear(self.emitter.model, states, self.layout.symbols());
         }
         let mut generators = if let Job::Sample(seed) = job {
             let mut rng = random::stream(seed, &[chunk as u64]);

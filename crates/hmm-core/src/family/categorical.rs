@@ -40,6 +40,10 @@ impl Categorical {
     }
 }
 
+fn unless_missing(value: f64, term: f64) -> f64 {
+    f64::from_bits(std::hint::select_unpredictable(value.is_nan(), 0, term.to_bits()))
+}
+
 impl Family for Categorical {
     fn name(&self) -> &'static str {
         "categorical"
@@ -68,19 +72,17 @@ impl Family for Categorical {
     fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
         let mut logs = [0.0; 32];
         logs.iter_mut().zip(parameters).for_each(|(log, probability)| *log = probability.ln());
-        for (&value, density) in cells.values.iter().zip(out).filter(|(value, _)| !value.is_nan()) {
-            *density += logs
-                .get(value as usize)
-                .copied()
-                .unwrap_or_else(|| parameters[value as usize].ln());
+        // A missing cell reads label 0, so that no branch depends on the data.
+        for (&value, density) in cells.values.iter().zip(out) {
+            let label = value as u32 as usize;
+            let log = logs.get(label).copied().unwrap_or_else(|| parameters[label].ln());
+            *density += unless_missing(value, log);
         }
     }
 
     fn accumulate(&self, _: &[f64], cells: Cells<'_>, weights: &[f64], statistics: &mut [f64]) {
-        for (&value, weight) in
-            cells.values.iter().zip(weights).filter(|(value, _)| !value.is_nan())
-        {
-            statistics[value as usize] += weight;
+        for (&value, &weight) in cells.values.iter().zip(weights) {
+            statistics[value as u32 as usize] += unless_missing(value, weight);
         }
     }
 

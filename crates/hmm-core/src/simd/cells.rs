@@ -62,7 +62,11 @@ pub(crate) fn weighted_sums<const N: usize>(
                 *partial += counted.select(term * weights, zero);
             }
         }
-        partial.map(#[inline(always)] |partial| partial.reduce_sum())
+        let mut totals = [0.0; N];
+        for (total, partial) in totals.iter_mut().zip(partial) {
+            *total = partial.reduce_sum();
+        }
+        totals
     });
     for (index, (sum, partial)) in sums.iter_mut().zip(partial).enumerate() {
         let rest = (whole..weights.len()).map(|at| {

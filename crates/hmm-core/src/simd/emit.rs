@@ -1,5 +1,6 @@
 //! Emission densities into row buffers, and state weights out of them.
 
+use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 
@@ -92,11 +93,13 @@ pub(crate) fn look_up(
                 Binary { table, codes: std::slice::from_ref(codes) }.look_up(simd, 0, row);
                 continue;
             }
-            let columns = codes.map(|code| (&table[usize::from(code) / LANES * states..][..states], usize::from(code) % LANES));
+            let mut columns = [cast_slice::<_, f64>(table); LANES];
+            for (column, &code) in columns.iter_mut().zip(codes) {
+                let first = usize::from(code) / LANES * states * LANES + usize::from(code) % LANES;
+                *column = &column[first..][..(states - 1) * LANES + 1];
+            }
             for (state, density) in row.iter_mut().enumerate() {
-                for (density, (column, lane)) in density.0.iter_mut().zip(columns) {
-                    *density = column[state].0[lane];
-                }
+                density.store(f64x8::from_fn(simd, #[inline(always)] |lane| columns[lane][state * LANES]));
             }
         }
     });

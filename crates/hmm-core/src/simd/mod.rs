@@ -78,6 +78,16 @@ macro_rules! with_states {
 }
 use with_states;
 
+/// A small matrix's copy in `spare`, which no store can alias and so can stay in registers.
+#[inline(always)]
+fn held<'a, const N: usize>(matrix: &'a [f64], spare: &'a mut [f64; 16]) -> &'a [f64] {
+    if N > 4 {
+        return matrix;
+    }
+    spare[..N * N].copy_from_slice(matrix);
+    &spare[..N * N]
+}
+
 #[inline(always)]
 fn total<S: Simd>(values: &[f64x8<S>]) -> f64x8<S> {
     let (pairs, odd) = values.as_chunks();

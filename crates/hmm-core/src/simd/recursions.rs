@@ -4,7 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8, mask64x8};
 
 use super::emit::Binary;
-use super::{Lanes, RESCALE_EVERY, SAFE_TOTAL, UNROLLED, VectorLevel, math, total, with_states};
+use super::{
+    Lanes, RESCALE_EVERY, SAFE_TOTAL, UNROLLED, VectorLevel, held, math, total, with_states,
+};
 
 /// `out = input × matrix` for `WIDTH` columns from `first`, whose sums overlap in the pipeline.
 #[inline(always)]
@@ -112,7 +114,8 @@ fn forward_rows<S: Simd, const N: usize>(
     densities: &mut [Lanes],
     filtered: &mut [Lanes],
 ) {
-    let transition = &transition[..states * states];
+    let spare = &mut [0.0; 16];
+    let transition = held::<N>(&transition[..states * states], spare);
     let (mut predicted, mut current) = ([f64x8::splat(simd, 0.0); N], [f64x8::splat(simd, 0.0); N]);
     let (predicted, current) = (&mut predicted[..states], &mut current[..states]);
     for (predicted, saved) in predicted.iter_mut().zip(&front.predicted[..states]) {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8, mask64x8, u64x8};
 use rand::RngExt;
 
-use super::{Ending, LANES, Lanes, VectorLevel, total, with_states};
+use super::{Ending, LANES, Lanes, VectorLevel, held, total, with_states};
 use crate::Generator;
 
 /// Eight xoshiro256+ generators side by side.
@@ -63,7 +63,9 @@ fn sample_rows<S: Simd, const N: usize>(
     rng: &mut LaneGenerator,
     masks: &mut [u8],
 ) {
-    let (transition, stride) = (&transition[..states * states], masks.len() / states);
+    let spare = &mut [0.0; 16];
+    let (transition, stride) =
+        (held::<N>(&transition[..states * states], spare), masks.len() / states);
     let zero = f64x8::splat(simd, 0.0);
     let mut generator = [0, 1, 2, 3].map(
         #[inline(always)]
@@ -88,15 +90,12 @@ fn sample_rows<S: Simd, const N: usize>(
             onward[state] += onward[state - 1];
         }
         let threshold = total(shares);
-        let mut unplaced = position.simd_le(lengths).to_bitmask() as u8;
+        masks[row] = position.simd_le(lengths).to_bitmask() as u8;
         position -= 1.0;
         for state in 0..states - 1 {
             beyond[state] = onward[state].simd_le(threshold);
-            let later = beyond[state].to_bitmask() as u8;
-            masks[state * stride + row] = unplaced & !later;
-            unplaced &= later;
+            masks[(state + 1) * stride + row] = beyond[state].to_bitmask() as u8;
         }
-        masks[(states - 1) * stride + row] = unplaced;
         for (from, onward) in onward.iter_mut().enumerate() {
             let entries = &transition[from * states..][..states];
             *onward = if states < 4 {
@@ -106,6 +105,14 @@ fn sample_rows<S: Simd, const N: usize>(
                 let upper = pick(simd, &entries[half..], &beyond[half..]);
                 beyond[half - 1].select(upper, pick(simd, &entries[..half], beyond))
             };
+        }
+    }
+    // So far each mask holds the lanes in its state or a later one.
+    for state in 1..states {
+        let (here, later) = masks[(state - 1) * stride..].split_at_mut(stride);
+        for (here, later) in here.as_chunks_mut().0.iter_mut().zip(later.as_chunks_mut().0) {
+            let (reached, passed) = (u64::from_ne_bytes(*here), u64::from_ne_bytes(*later));
+            (*here, *later) = ((reached & !passed).to_ne_bytes(), (reached & passed).to_ne_bytes());
         }
     }
     for (saved, word) in rng.0.iter_mut().zip(generator) {

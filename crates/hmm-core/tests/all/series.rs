@@ -100,3 +100,10 @@ fn values_that_could_be_mistaken_for_each_other() {
         Case { model, parameters, panel }.check(Case::by_recursion);
     }
 }
+
+#[test]
+fn a_panel_large_enough_for_several_word_plans() {
+    let model = &bernoulli();
+    let (parameters, panel) = &simulate(model, 2, &[130; 4000], 0.05);
+    Case { model, parameters, panel }.check(Case::by_recursion);
+}

@@ -1,0 +1,115 @@
+//! The hidden states at each step.
+
+use std::ops::Range;
+
+use rand::RngExt;
+
+use super::Engine;
+use super::exact::Exact;
+use super::pass::{Job, Observer};
+use crate::counts::add_to;
+use crate::{Counts, Error, Generator, Parameters};
+
+impl Engine {
+    /// Draws one path for each sequence, whatever its weight: the state at every step.
+    pub fn sample_paths(
+        &mut self,
+        parameters: &Parameters,
+        rng: &mut Generator,
+    ) -> Result<Vec<u8>, Error> {
+        let mut paths = vec![0; self.panel.steps()];
+        let mut record = |step: usize, _: &[f64], shares: &[f64]| {
+            paths[step] = shares.iter().position(|&share| share > 0.0).unwrap_or(0) as u8
+        };
+        let (seed, counts) = (rng.random(), &mut Counts::default());
+        if self.layout.copies.is_empty() && self.panel.weights().iter().all(|&weight| weight == 1) {
+            self.run(Job::Sample(seed), parameters, counts, Some(&mut record))?;
+        } else {
+            self.run_exact(
+                Job::Sample(seed),
+                parameters,
+                counts,
+                Some(&mut record),
+                self.each_once(),
+            )?;
+        }
+        Ok(paths)
+    }
+
+    /// Adds each step's filtered and smoothed state probabilities to two tables of a row a step and a
+    /// column a state. Adding makes it cheap to average over draws.
+    pub fn add_state_probabilities(
+        &mut self,
+        parameters: &Parameters,
+        filtered: &mut [f64],
+        smoothed: &mut [f64],
+    ) -> Result<(), Error> {
+        let states = parameters.states();
+        for table in [&*filtered, &*smoothed] {
+            Error::check_size(
+                "entries in a table of state probabilities",
+                self.panel.steps() * states,
+                table.len(),
+            )?;
+        }
+        let mut add = |step: usize, weights: &[f64], shares: &[f64]| {
+            let scale = weights.iter().sum::<f64>().recip();
+            filtered[step * states..]
+                .iter_mut()
+                .zip(weights)
+                .for_each(|(total, weight)| *total += weight * scale);
+            add_to(&mut smoothed[step * states..], shares);
+        };
+        // An observer must not see a pass that is then abandoned, so try the model first.
+        let counts = &mut Counts::default();
+        let idle: Observer<'_> = &mut |_, _, _| ();
+        if self
+            .scaled
+            .run(&self.layout, &self.model, Job::Likelihood, parameters, counts, Some(idle))
+            .is_none()
+        {
+            return self
+                .run_exact(Job::Expect, parameters, counts, Some(&mut add), self.each_once())
+                .map(drop);
+        }
+        self.run(Job::Expect, parameters, counts, Some(&mut add))?;
+        if self.panel.weights().contains(&0) {
+            let unweighted = self.panel.spans().filter(|(_, weight)| *weight == 0);
+            self.run_exact(
+                Job::Expect,
+                parameters,
+                counts,
+                Some(&mut add),
+                unweighted.map(|(steps, _)| (steps, 1)),
+            )?;
+        }
+        for &(copy, original) in &self.layout.copies {
+            let original = self.panel.span(original);
+            for table in [&mut *filtered, &mut *smoothed] {
+                table.copy_within(
+                    original.start * states..original.end * states,
+                    self.panel.span(copy).start * states,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The most probable path of each sequence: the state at every step.
+    pub fn viterbi(&self, parameters: &Parameters) -> Result<Vec<u8>, Error> {
+        let mut paths = vec![0; self.panel.steps()];
+        let mut exact = Exact::new(&self.panel, &self.model, parameters);
+        let mut copies = self.layout.copies.iter().peekable();
+        for (sequence, (steps, _)) in self.panel.spans().enumerate() {
+            match copies.next_if(|(copy, _)| *copy == sequence) {
+                Some(&(_, original)) => paths.copy_within(self.panel.span(original), steps.start),
+                None => exact.viterbi(steps.clone(), &mut paths[steps])?,
+            }
+        }
+        Ok(paths)
+    }
+
+    fn each_once(&self) -> impl Iterator<Item = (Range<usize>, u64)> {
+        self.panel.spans().map(|(steps, _)| (steps, 1))
+    }
+}
