@@ -56,15 +56,15 @@ impl TimedRows<'_> {
             let start = place;
             let mut anchor = (place, times[span.start]);
             anchors.push(anchor);
-            for row in span.start + 1..span.end {
+            for (row, &time) in span.clone().zip(&times[span]).skip(1) {
                 let steps = self.steps_before(row, unit, given.is_some())?;
                 if steps > 1 {
                     gaps.push((row, steps - 1));
                 }
                 place += steps;
                 limits::check_steps(place + 1)?;
-                if unit.after(anchor.1, place - anchor.0) != Some(times[row]) {
-                    anchor = (place, times[row]);
+                if unit.after(anchor.1, place - anchor.0) != Some(time) {
+                    anchor = (place, time);
                     anchors.push(anchor);
                 }
             }
