@@ -4,6 +4,8 @@ pub mod commands;
 mod failure;
 pub mod model_file;
 pub mod output;
+pub mod priors;
+pub mod run;
 pub mod table;
 
 pub use failure::{Failure, tell};

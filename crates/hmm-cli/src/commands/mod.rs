@@ -1,9 +1,17 @@
 //! The command line: one file a command.
 
+mod check;
 mod completions;
 mod decode;
+mod evidence;
+mod fit;
+mod forecast;
+mod options;
+mod resume;
+mod saved;
 mod score;
 mod simulate;
+mod summary;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -18,7 +26,13 @@ use crate::{Failure, tell};
 #[derive(Debug, Parser)]
 #[command(name = "hmm", version, after_help = EXAMPLES)]
 enum Command {
+    Fit(fit::Arguments),
+    Evidence(evidence::Arguments),
+    Summary(summary::Arguments),
+    Resume(resume::Arguments),
     Decode(decode::Arguments),
+    Forecast(forecast::Arguments),
+    Check(check::Arguments),
     Score(score::Arguments),
     Simulate(simulate::Arguments),
     Completions(completions::Arguments),
@@ -26,15 +40,22 @@ enum Command {
 
 const EXAMPLES: &str = "\
 Examples:
-  hmm simulate --model model.json --sequences 100 --length 20 > data.csv
-  hmm decode --model model.json data.csv > states.csv
+  hmm fit wheeze.csv --id id --time age --value resp
+  hmm check hmm-run
+  hmm decode hmm-run > states.csv
 
 Exit status: 0 success, 1 bad data or I/O, 2 bad usage, 3 stopped before convergence.";
 
 impl Command {
     fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
         match self {
+            Self::Fit(arguments) => arguments.run(out),
+            Self::Evidence(arguments) => arguments.run(out),
+            Self::Summary(arguments) => arguments.run(out),
+            Self::Resume(arguments) => arguments.run(out),
             Self::Decode(arguments) => arguments.run(out),
+            Self::Forecast(arguments) => arguments.run(out),
+            Self::Check(arguments) => arguments.run(out),
             Self::Score(arguments) => arguments.run(out),
             Self::Simulate(arguments) => arguments.run(out),
             Self::Completions(arguments) => arguments.run(out),
@@ -65,13 +86,8 @@ fn read_new_data(path: &Path, options: &DataOptions, schema: &Schema) -> Result<
     Ok(data)
 }
 
-/// The given seed, or a fresh one that is printed so that the run can be repeated.
-fn seed_or_drawn(given: Option<u64>) -> u64 {
+/// A random seed that is short enough to type, and exact in any reader of JSON.
+fn fresh_seed() -> u64 {
     use std::hash::{BuildHasher, RandomState};
-    given.unwrap_or_else(|| {
-        // Short enough to type, and exact in any reader of JSON.
-        let seed = RandomState::new().hash_one(()) >> 32;
-        tell(format_args!("note: drew a seed; repeat this with --seed {seed}"));
-        seed
-    })
+    RandomState::new().hash_one(()) >> 33
 }

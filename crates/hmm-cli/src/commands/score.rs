@@ -1,23 +1,29 @@
 //! `hmm score`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hmm_core::Engine;
+use hmm_mcmc::predict;
 
+use super::saved;
 use crate::model_file::ModelFile;
+use crate::run::Run;
 use crate::table::DataOptions;
 use crate::{Failure, output};
 
-/// Print the log-likelihood of data under fixed parameters, all constants included
+/// Print how well a model file or a run predicts data, as a log density with all constants
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  hmm score data.csv --model model.json --id patient --json")]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
     /// The table of observations, or - for standard input
     data: PathBuf,
-    /// A model file of fixed parameters
-    #[arg(long, value_name = "FILE")]
-    model: PathBuf,
+    /// A model file of fixed parameters, for the log-likelihood
+    #[arg(long, value_name = "FILE", group = "source")]
+    model: Option<PathBuf>,
+    /// A run, for the log predictive density of held-out sequences
+    #[arg(long, value_name = "RUN", group = "source")]
+    run: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -25,18 +31,38 @@ pub struct Arguments {
     options: DataOptions,
 }
 
+const EXAMPLES: &str = "\
+Examples:
+  hmm score data.csv --model model.json --id patient --json
+  hmm score held_out.csv --run hmm-run";
+
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        let ModelFile { schema, model, parameters } = ModelFile::read(&self.model)?;
-        let data = super::read_new_data(&self.data, &self.options, &schema)?;
-        let log_likelihood = Engine::new(data.panel.clone(), &model)
-            .and_then(|mut engine| engine.score(&parameters))
-            .map_err(|error| Failure::from(error).citing(&data))?;
+        let (name, score) = match (&self.model, &self.run) {
+            (Some(path), _) => ("Log-likelihood", self.under_model(path)?),
+            (_, Some(path)) => ("Log predictive density", self.under_run(path)?),
+            _ => unreachable!("the parser requires one"),
+        };
         if self.json {
-            output::json(out, &serde_json::json!({ "log_likelihood": log_likelihood }))?;
+            output::json(out, &serde_json::json!({ "log_likelihood": score }))?;
         } else {
-            writeln!(out, "Log-likelihood: {log_likelihood}")?;
+            writeln!(out, "{name}: {score}")?;
         }
         Ok(())
+    }
+
+    fn under_model(&self, path: &Path) -> Result<f64, Failure> {
+        let ModelFile { schema, model, parameters } = ModelFile::read(path)?;
+        let data = super::read_new_data(&self.data, &self.options, &schema)?;
+        Engine::new(data.panel.clone(), &model)
+            .and_then(|mut engine| engine.score(&parameters))
+            .map_err(|error| Failure::from(error).citing(&data))
+    }
+
+    fn under_run(&self, path: &Path) -> Result<f64, Failure> {
+        let run = Run::open(path)?;
+        let data = saved::read_new_data(&run, &self.data, &self.options)?;
+        predict::log_predictive_density(&data.panel, run.model(), &saved::draws_over_states(&run)?)
+            .map_err(|error| Failure::from(error).citing(&data))
     }
 }

@@ -53,7 +53,11 @@ impl Arguments {
                 simulator = simulator.with_trials(index, trials);
             }
         }
-        let mut rng = random::stream(super::seed_or_drawn(self.seed), &[]);
+        let seed = self.seed.unwrap_or_else(super::fresh_seed);
+        if self.seed.is_none() {
+            tell(format_args!("note: drew a seed; repeat this with --seed {seed}"));
+        }
+        let mut rng = random::stream(seed, &[]);
         let (mut row, mut values) = (header(&schema), vec![0.0; schema.channels.len()]);
         row.end(out)?;
         for id in 1..=self.sequences {

@@ -52,17 +52,38 @@ impl Row {
         numbers.iter().fold(self, |row, &number| row.number(number))
     }
 
+    /// Adds a whole number.
+    pub fn count(&mut self, count: usize) -> &mut Self {
+        self.cell(itoa::Buffer::new().format(count))
+    }
+
     /// Adds an index from 0 as a number from 1.
     pub fn ordinal(&mut self, index: usize) -> &mut Self {
-        self.number(index as f64 + 1.0)
+        self.count(index + 1)
+    }
+
+    /// Where in the [`line`](Self::line) the next cell will start.
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Ends the row and returns it.
+    pub fn line(&mut self) -> &[u8] {
+        self.0.pop();
+        self.0.push(b'\n');
+        &self.0
+    }
+
+    /// Empties the row.
+    pub fn clear(&mut self) -> &mut Self {
+        self.0.clear();
+        self
     }
 
     /// Writes the row and empties it.
     pub fn end(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        self.0.pop();
-        self.0.push(b'\n');
-        let written = out.write_all(&self.0);
-        self.0.clear();
+        let written = out.write_all(self.line());
+        self.clear();
         written
     }
 }

@@ -1,9 +1,14 @@
 //! Writers of results, shared by the commands.
 
 pub mod checks;
+mod columns;
 pub mod csv;
 pub mod decode;
+pub mod evidence;
 pub mod forecast;
+pub mod numbers;
+pub mod summary;
+pub mod variables;
 
 use std::io::{self, Write};
 

@@ -1,0 +1,120 @@
+//! The result of a fit, as JSON and as text.
+
+mod text;
+
+use hmm_core::MAX_STATES;
+use hmm_mcmc::diagnostics::Estimate;
+use hmm_mcmc::predict::{self, LongRun};
+use hmm_rj::{AtStates, Note, Posterior, Sensitivity};
+use serde::Serialize;
+
+use super::variables::{Variable, variables};
+use crate::Failure;
+use crate::priors::Priors;
+use crate::run::Run;
+use crate::table::{ChannelSchema, Counts};
+
+/// The draws behind the intervals of stationary probabilities and dwell times.
+const LONG_RUN_DRAWS: usize = 4000;
+
+/// The result of one run, or of several pooled. It serialises as `summary.json`.
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    format: u64,
+    converged: bool,
+    problems: Vec<String>,
+    notes: Vec<String>,
+    data: Counts,
+    channels: &'a [ChannelSchema],
+    priors: &'a Priors,
+    seeds: Vec<u64>,
+    chains: usize,
+    states: Vec<Share>,
+    selected: Option<usize>,
+    k: Option<&'a Estimate>,
+    sensitivity: &'a [Sensitivity],
+    parameters_at: Option<usize>,
+    parameters: Vec<Parameter<'a>>,
+    long_run: Option<LongRun>,
+    #[serde(skip)]
+    posterior: &'a Posterior,
+    #[serde(skip)]
+    variables: Vec<Variable>,
+}
+
+#[derive(Serialize)]
+struct Share {
+    k: usize,
+    probability: Option<f64>,
+    mcse: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Parameter<'a> {
+    name: String,
+    /// The name in `draws.csv`.
+    column: String,
+    #[serde(flatten)]
+    estimate: &'a Estimate,
+}
+
+impl<'a> Summary<'a> {
+    /// Summarises the posterior of `runs`, of which there must be some.
+    pub fn new(runs: &'a [Run], posterior: &'a Posterior) -> Result<Self, Failure> {
+        let (run, at) = (&runs[0], posterior.parameters.as_ref());
+        let (schema, priors) = (&run.data.schema, &run.manifest.priors);
+        let parameters_at = at.map(|at| at.draws.states());
+        let variables =
+            parameters_at.map_or(Vec::new(), |states| variables(schema, run.model(), states));
+        let share = |k: usize| {
+            let known = posterior.states.iter().find(|state| state.k == k);
+            let (probability, mcse) = known.map(|state| (state.probability, state.mcse)).unzip();
+            Share { k, probability, mcse }
+        };
+        let long_run = at.map(|at| predict::long_run(&at.draws.sample(LONG_RUN_DRAWS)));
+        Ok(Self {
+            format: 1,
+            converged: posterior.converged(),
+            problems: posterior.problems.iter().map(ToString::to_string).collect(),
+            notes: posterior.notes.iter().map(advise).chain(priors.notes(&run.data)).collect(),
+            data: run.data.counts(),
+            channels: &schema.channels,
+            priors,
+            seeds: runs.iter().map(|run| run.fit.settings().seed).collect(),
+            chains: runs.iter().map(|run| run.fit.settings().chains).sum(),
+            states: run.fit.settings().states.clone().map(share).collect(),
+            selected: (!posterior.states.is_empty()).then_some(posterior.selected),
+            k: posterior.k.as_ref(),
+            sensitivity: &posterior.sensitivity,
+            parameters_at,
+            parameters: at.map_or(Vec::new(), |at| parameters(&variables, at)),
+            long_run: long_run.transpose()?,
+            posterior,
+            variables,
+        })
+    }
+}
+
+fn parameters<'a>(variables: &[Variable], at: &'a AtStates) -> Vec<Parameter<'a>> {
+    let of_variable =
+        variables.iter().flat_map(|Variable { name, safe_name, elements, .. }| {
+            elements.iter().map(move |element| Parameter {
+                name: format!("{name}[{}]", element.indices(',')),
+                column: format!("{safe_name}[{}]", element.indices(',')),
+                estimate: &at.draws.estimates()[element.place],
+            })
+        });
+    of_variable.collect()
+}
+
+/// A note, with the option that acts on it.
+fn advise(note: &Note) -> String {
+    match note {
+        Note::AtLargest(largest) if largest.k < MAX_STATES => {
+            let most = (largest.k + (largest.k / 2).max(5)).min(MAX_STATES);
+            format!("{note}: fit again with --states 1..{most}")
+        }
+        Note::RareMode { .. } => format!("{note} (--seed)"),
+        _ => note.to_string(),
+    }
+}

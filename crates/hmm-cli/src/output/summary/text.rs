@@ -1,0 +1,136 @@
+//! The result of a fit as people read it: whether to trust it, the answer, and then the details.
+
+use std::io::{self, Write};
+
+use hmm_mcmc::predict::Interval;
+use hmm_rj::{AtStates, Sensitivity, StateProbability};
+
+use super::Summary;
+use crate::output::variables::{Element, Variable};
+use crate::output::{columns, numbers};
+use crate::table::FamilyKind;
+
+impl Summary<'_> {
+    /// Writes all but the long-run behaviour. `remedy` says how an unconverged run goes on.
+    pub fn write_text(&self, out: &mut dyn Write, remedy: &str) -> io::Result<()> {
+        if !self.converged {
+            writeln!(out, "NOT CONVERGED. Do not rely on this result yet:")?;
+            self.problems.iter().try_for_each(|problem| writeln!(out, "  - {problem}"))?;
+            writeln!(out, "{remedy}")?;
+        }
+        if let Some(best) = self.posterior.states.iter().find(|at| Some(at.k) == self.selected) {
+            self.write_answer(out, best)?;
+        }
+        if !self.notes.is_empty() {
+            writeln!(out)?;
+            self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))?;
+        }
+        self.posterior.parameters.iter().try_for_each(|at| self.write_parameters(out, at))
+    }
+
+    fn write_answer(&self, out: &mut dyn Write, best: &StateProbability) -> io::Result<()> {
+        let chains = format!("{} chain{}", self.chains, if self.chains == 1 { "" } else { "s" });
+        let source = match self.seeds[..] {
+            [seed] => format!("{chains}, seed {seed}"),
+            _ => format!("{chains} pooled from {} runs", self.seeds.len()),
+        };
+        match self.converged {
+            true => write!(out, "Converged ({source}). The")?,
+            false => write!(out, "\nSo far ({source}), the")?,
+        }
+        if self.states.len() == 1 {
+            return writeln!(out, " number of states is fixed at {}.", best.k);
+        }
+        writeln!(out, " most probable number of states is {}.\n", best.k)?;
+        let is_negligible = |at: &StateProbability| at.probability.max(at.mcse) < 0.001;
+        let mut rows = vec![columns::headings(&["K", "P(K | y)"])];
+        for alike in self.posterior.states.chunk_by(|a, b| is_negligible(a) && is_negligible(b)) {
+            let StateProbability { k, probability, mcse } = alike[0];
+            let last = alike[alike.len() - 1].k;
+            rows.push(vec![
+                if last > k { format!("{k}..{last}") } else { k.to_string() },
+                numbers::probability(probability),
+                if last > k { "each".into() } else { numbers::error(probability, mcse) },
+                numbers::bar(probability),
+            ]);
+        }
+        columns::write(out, ">><<", &rows)?;
+        if let [halved, doubled] = self.sensitivity {
+            let (halved, doubled) = (under(halved, best.k), under(doubled, best.k));
+            writeln!(out, "\nP(K = {}) is {halved} with alpha halved, {doubled} doubled.", best.k)?;
+        }
+        Ok(())
+    }
+
+    fn write_parameters(&self, out: &mut dyn Write, at: &AtStates) -> io::Result<()> {
+        let (states, traces) = (at.draws.states(), at.draws.traces());
+        let draws = traces.len() * traces[0].states.len();
+        writeln!(out, "\nParameters at K = {states}, from {draws} draws:\n")?;
+        let headings = ["", "mean", "sd", "5%", "95%", "R-hat", "bulk ESS", "tail ESS"];
+        let mut rows = vec![columns::headings(&headings)];
+        let estimate = |element: &Element| &at.draws.estimates()[element.place];
+        for variable in &self.variables {
+            let spreads = variable.elements.iter().map(|element| estimate(element).sd);
+            let spread = spreads.fold(f64::INFINITY, f64::min);
+            for element in &variable.elements {
+                let of = estimate(element);
+                let absent = if of.sd == 0.0 && draws > 1 { "constant" } else { "-" };
+                let diagnostic = |value: Option<f64>, decimals: usize| {
+                    value.map_or(absent.into(), |value| format!("{value:.decimals$}"))
+                };
+                let mut row = vec![format!("{}[{}]", variable.name, element.indices(','))];
+                row.extend([of.mean, of.sd, of.q5, of.q95].map(|x| numbers::to_spread(x, spread)));
+                row.push(diagnostic(of.r_hat, 3));
+                row.extend([of.ess_bulk, of.ess_tail].map(|ess| diagnostic(ess, 0)));
+                row.extend(self.meaning(variable, element));
+                rows.push(row);
+            }
+        }
+        columns::write(out, "<>>>>>>><", &rows)
+    }
+
+    /// The label whose probability a parameter is.
+    fn meaning(&self, variable: &Variable, element: &Element) -> Option<String> {
+        let channel = &self.channels[variable.channel?];
+        let level = if channel.family == FamilyKind::Bernoulli { 1 } else { element.second? };
+        Some(format!("P({:?})", channel.levels.get(level)?))
+    }
+
+    /// Writes each state's stationary probability and dwell time.
+    pub fn write_long_run(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some(long_run) = self.long_run.as_ref().filter(|of| of.states.len() > 1) else {
+            return Ok(());
+        };
+        let cells = |interval: Option<Interval>, otherwise: &str| {
+            let Some(Interval { q5, q50, q95 }) = interval else {
+                return [otherwise.into(), String::new()];
+            };
+            let [low, median, high] =
+                [q5, q50, q95].map(|x| numbers::to_spread(x, (q50 - q5) / 2.0));
+            [median, format!("({low} to {high})")]
+        };
+        writeln!(out, "\nIn the long run (medians and 90% intervals):\n")?;
+        let mut rows = vec![columns::headings(&["state", "stationary", "", "steps a visit"])];
+        for (index, state) in long_run.states.iter().enumerate() {
+            let mut row = vec![(index + 1).to_string()];
+            row.extend(cells(state.stationary, "not unique"));
+            row.extend(cells(state.dwell_time, "unbounded"));
+            rows.push(row);
+        }
+        columns::write(out, ">><><", &rows)
+    }
+}
+
+/// The probability of `selected` under another alpha, and the K that then leads if it is another.
+fn under(sensitivity: &Sensitivity, selected: usize) -> String {
+    let show = |&StateProbability { probability, mcse, .. }: &StateProbability| {
+        let (value, error) = (numbers::probability(probability), numbers::error(probability, mcse));
+        format!("{value} {error}").trim_end().to_string()
+    };
+    let states = || sensitivity.states.iter();
+    let own = states().find(|state| state.k == selected).map(show).unwrap_or_default();
+    match states().max_by(|a, b| a.probability.total_cmp(&b.probability)) {
+        Some(best) if best.k != selected => format!("{own} (K = {} leads)", best.k),
+        _ => own,
+    }
+}

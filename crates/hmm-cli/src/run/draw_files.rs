@@ -1,0 +1,125 @@
+//! Draws in Stan's CSV format, and in one tidy table. They hold no clock time, so they repeat exactly.
+
+use std::path::Path;
+
+use hmm_rj::{AtStates, Posterior};
+use serde_json::json;
+
+use super::folder::{self, CHAINS, DRAWS, Draft};
+use super::{Folder, Run};
+use crate::Failure;
+use crate::output::csv::Row;
+use crate::output::variables::variables;
+
+/// The files of chains of one length, in one subfolder.
+struct ChainFiles<'a> {
+    folder: &'a Folder,
+    subfolder: &'a Path,
+    header: &'a str,
+    seed: u64,
+    draws: usize,
+    warmup: usize,
+    thinning: usize,
+}
+
+impl ChainFiles<'_> {
+    /// Writes the file of chain `id`, whose rows `fill` adds, and the settings file beside it.
+    fn write(
+        &self,
+        id: usize,
+        fill: impl FnOnce(&mut Draft) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let Self { folder, subfolder, header, seed, draws, warmup, thinning } = *self;
+        let name = format!("chain_{id}.csv");
+        let mut file = folder.begin(subfolder.join(&name))?;
+        // Readers work out the number of rows from `thin`, so the real thinning has its own key.
+        let preamble = format!(
+            "# model = hmm\n# method = sample\n# algorithm = gibbs_rj\n# engine = hmm\n\
+             # metric = none\n# num_samples = {draws}\n# num_warmup = {warmup}\n# save_warmup = 0\n\
+             # thin = 1\n# iterations_a_draw = {thinning}\n# id = {id}\n# seed = {seed}\n{header}\n"
+        );
+        file.add(preamble.as_bytes())?;
+        fill(&mut file)?;
+        // CmdStanPy requires comments after the last row.
+        file.add(b"#\n#\n")?;
+        file.commit()?;
+        let sample = json!({ "algorithm": "gibbs_rj", "num_samples": draws, "num_warmup": warmup,
+                             "save_warmup": false, "thin": 1, "max_depth": 0 });
+        let settings = json!({
+            "model_name": "hmm", "id": id, "output": { "file": name },
+            "stan_major_version": "2", "stan_minor_version": "36", "stan_patch_version": "0",
+            "method": { "value": "sample", "sample": sample },
+        });
+        folder.write(subfolder.join(format!("chain_{id}_config.json")), format!("{settings:#}\n"))
+    }
+}
+
+/// Writes `chains/`: the values of every draw that do not depend on how states are numbered.
+pub fn write_label_free(folder: &Folder, run: &Run, posterior: &Posterior) -> Result<(), Failure> {
+    let files = ChainFiles {
+        folder,
+        subfolder: Path::new(CHAINS),
+        header: "lp__,K,log_likelihood",
+        seed: run.fit.settings().seed,
+        draws: posterior.traces.first().map_or(0, |trace| trace.states.len()),
+        warmup: posterior.warmup,
+        thinning: posterior.thinning,
+    };
+    let mut row = Row::default();
+    for (id, trace) in (1..).zip(&posterior.traces) {
+        files.write(id, |file| {
+            (0..files.draws).try_for_each(|draw| {
+                row.clear().number(trace.log_posterior[draw]).count(trace.states[draw].into());
+                file.add(row.number(trace.log_likelihood[draw]).line())
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// Writes `kK/`, and with `tidy` the same rows to `draws.csv` too.
+pub fn write_parameters(
+    folder: &Folder,
+    run: &Run,
+    at: &AtStates,
+    tidy: bool,
+) -> Result<(), Failure> {
+    let (states, traces) = (at.draws.states(), at.draws.traces());
+    let mut header = String::from("lp__,log_likelihood");
+    let (mut tidy_header, mut places) = (format!(".chain,.iteration,.draw,{header}"), Vec::new());
+    for mut variable in variables(&run.data.schema, run.model(), states) {
+        // Stan's arrays run through their first index fastest.
+        variable.elements.sort_by_key(|element| element.second);
+        for element in variable.elements {
+            header += &format!(",{}.{}", variable.safe_name, element.indices('.'));
+            tidy_header += &format!(",\"{}[{}]\"", variable.safe_name, element.indices(','));
+            places.push(element.place);
+        }
+    }
+    let files = ChainFiles {
+        folder,
+        subfolder: &folder::at_states(states),
+        header: &header,
+        seed: run.fit.settings().seed,
+        draws: traces[0].states.len(),
+        warmup: at.warmup,
+        thinning: at.thinning,
+    };
+    let mut table = tidy.then(|| folder.begin(DRAWS)).transpose()?;
+    table.iter_mut().try_for_each(|table| table.add(format!("{tidy_header}\n").as_bytes()))?;
+    let mut row = Row::default();
+    for (id, trace) in (1..).zip(traces) {
+        files.write(id, |file| {
+            for (draw, parameters) in trace.parameters.iter().enumerate() {
+                row.clear().count(id).count(draw + 1).count((id - 1) * files.draws + draw + 1);
+                let (keys, values) = (row.bytes(), parameters.values());
+                row.number(trace.log_posterior[draw]).number(trace.log_likelihood[draw]);
+                let line = places.iter().fold(&mut row, |row, &at| row.number(values[at])).line();
+                file.add(&line[keys..])?;
+                table.iter_mut().try_for_each(|table| table.add(line))?;
+            }
+            Ok(())
+        })?;
+    }
+    table.map_or(Ok(()), Draft::commit)
+}

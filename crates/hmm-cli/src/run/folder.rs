@@ -1,0 +1,193 @@
+//! The right to write a run's folder, and writes that are whole or absent.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Failure;
+
+pub const MANIFEST: &str = "run.json";
+pub const DATA: &str = "data.bin";
+pub const CHECKPOINT: &str = "checkpoint.bin";
+/// Written last, so that it vouches for the other results.
+pub const SUMMARY: &str = "summary.json";
+pub const MODEL: &str = "model.json";
+pub const DRAWS: &str = "draws.csv";
+pub const REPORT: &str = "report.html";
+pub const CHAINS: &str = "chains";
+/// Written first, so that it marks even a half-made folder as a run's.
+pub const LOCK: &str = "hmm.lock";
+
+/// The subfolder of the draws at one K.
+pub fn at_states(states: usize) -> PathBuf {
+    format!("k{states}").into()
+}
+
+/// A run's folder, which no other process writes while this exists.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+fn cannot_write(path: &Path, cause: io::Error) -> Failure {
+    Failure::Data(format!("cannot write {}: {cause}", path.display()))
+}
+
+impl Folder {
+    /// Refuses a place where a new run would destroy something unasked.
+    pub fn check_vacant(path: &Path, force: bool) -> Result<(), Failure> {
+        let mut entries = match fs::read_dir(path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+            entries => entries.map_err(|cause| cannot_write(path, cause))?,
+        };
+        let has = |name: &str| path.join(name).is_file();
+        let is_run = has(LOCK) || [MANIFEST, DATA, CHECKPOINT].into_iter().all(has);
+        if entries.next().is_none() || is_run && force {
+            return Ok(());
+        }
+        let cause = match is_run {
+            true => "already holds a run: choose another --out, or replace it with --force",
+            false => "is not empty and holds no run: choose another --out",
+        };
+        Err(Failure::Data(format!("{} {cause}", path.display())))
+    }
+
+    /// Takes `path` for a new run. With `force`, the files of a run that is there are removed.
+    pub fn create(path: &Path, force: bool) -> Result<Self, Failure> {
+        Self::check_vacant(path, force)?;
+        fs::create_dir_all(path).map_err(|cause| cannot_write(path, cause))?;
+        let folder = Self::lock(path)?;
+        if force {
+            [MANIFEST, CHECKPOINT, DATA].into_iter().try_for_each(|name| folder.remove(name))?;
+            folder.remove_results()?;
+        } else if path.join(MANIFEST).exists() {
+            // Another fit came and went between the check and the lock.
+            Self::check_vacant(path, false)?;
+        }
+        Ok(folder)
+    }
+
+    /// Takes the first of `hmm-run`, `hmm-run-2`, ... that does not exist.
+    pub fn fresh() -> Result<Self, Failure> {
+        let mut path = PathBuf::from("hmm-run");
+        for next in 2_u64.. {
+            match fs::create_dir(&path) {
+                Ok(()) => break,
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                    path = format!("hmm-run-{next}").into();
+                }
+                Err(cause) => return Err(cannot_write(&path, cause)),
+            }
+        }
+        Self::lock(&path)
+    }
+
+    /// Takes an existing run's folder. The lock ends with the process, however that ends.
+    pub fn lock(path: &Path) -> Result<Self, Failure> {
+        let refused = |cause| cannot_write(path, cause);
+        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = lock.map_err(refused)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                Err(Failure::Data(format!("another hmm process is writing {}", path.display())))
+            }
+            // Some clusters' file systems have no locks, and jobs must still run there.
+            Err(TryLockError::Error(cause)) if cause.kind() != ErrorKind::Unsupported => {
+                Err(refused(cause))
+            }
+            _ => Ok(Self { path: path.into(), _lock: lock }),
+        }
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Begins a file, which replaces any of that name once it is committed.
+    pub fn begin(&self, name: impl AsRef<Path>) -> Result<Draft, Failure> {
+        let path = self.path.join(name);
+        let temporary = path.with_added_extension("tmp");
+        let file = (path.parent().map_or(Ok(()), fs::create_dir_all))
+            .and_then(|()| File::create(&temporary))
+            .map_err(|cause| cannot_write(&path, cause))?;
+        Ok(Draft { file: BufWriter::with_capacity(1 << 16, file), temporary, path })
+    }
+
+    /// Writes a whole file.
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
+        let mut draft = self.begin(name)?;
+        draft.add(contents.as_ref())?;
+        draft.commit()
+    }
+
+    /// Removes a file if it is there.
+    pub fn remove(&self, name: impl AsRef<Path>) -> Result<(), Failure> {
+        let path = self.path.join(name);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cannot_write(&path, cause)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes the files made from a checkpoint, and leaves those that a user added.
+    pub fn remove_results(&self) -> Result<(), Failure> {
+        [SUMMARY, MODEL, DRAWS, REPORT].into_iter().try_for_each(|name| self.remove(name))?;
+        let of_draws = (1..=hmm_core::MAX_STATES).map(at_states).chain([CHAINS.into()]);
+        for subfolder in of_draws {
+            self.remove_within(&subfolder, |name| is_chain_file(name) || name == CHECKPOINT)?;
+        }
+        Ok(())
+    }
+
+    /// Removes the files of a subfolder that `is_ours` picks, and the subfolder if it is then empty.
+    pub fn remove_within(
+        &self,
+        subfolder: &Path,
+        is_ours: impl Fn(&str) -> bool,
+    ) -> Result<(), Failure> {
+        for entry in fs::read_dir(self.path.join(subfolder)).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if name.to_str().is_some_and(|name| is_ours(name.trim_end_matches(".tmp"))) {
+                self.remove(subfolder.join(name))?;
+            }
+        }
+        fs::remove_dir(self.path.join(subfolder)).ok();
+        Ok(())
+    }
+}
+
+fn is_chain_file(name: &str) -> bool {
+    let stem = name.strip_suffix(".csv").or(name.strip_suffix("_config.json"));
+    stem.and_then(|stem| stem.strip_prefix("chain_")).is_some_and(|id| id.parse::<u16>().is_ok())
+}
+
+/// A file that is being written under a temporary name.
+#[derive(Debug)]
+pub struct Draft {
+    file: BufWriter<File>,
+    temporary: PathBuf,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// Appends bytes.
+    pub fn add(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        self.file.write_all(bytes).map_err(|cause| cannot_write(&self.path, cause))
+    }
+
+    /// Puts the file on the disk, and only then gives it its name.
+    pub fn commit(mut self) -> Result<(), Failure> {
+        (self.file.flush())
+            .and_then(|()| self.file.get_ref().sync_all())
+            .and_then(|()| fs::rename(&self.temporary, &self.path))
+            .map_err(|cause| cannot_write(&self.path, cause))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        fs::remove_file(&self.temporary).ok();
+    }
+}

@@ -1,0 +1,40 @@
+//! The files that a run leaves for people and other programs.
+
+use hmm_rj::Posterior;
+
+use super::folder::{MODEL, SUMMARY};
+use super::{Folder, Run, draw_files};
+use crate::model_file::ModelFile;
+use crate::output::summary::Summary;
+use crate::{Failure, output};
+
+impl Run {
+    /// Saves the checkpoint in place of an earlier one and of all that was made from it.
+    pub fn save_anew(&mut self, folder: &Folder) -> Result<(), Failure> {
+        folder.remove(SUMMARY)?;
+        self.save(folder)?;
+        folder.remove_results()
+    }
+
+    /// Whether the fit is finished and all its results were written.
+    pub fn is_complete(&self) -> bool {
+        self.fit.is_finished() && self.path.join(SUMMARY).is_file()
+    }
+
+    /// Writes the draws, the model file and the summary.
+    pub fn write_results(
+        &self,
+        folder: &Folder,
+        posterior: &Posterior,
+        summary: &Summary,
+    ) -> Result<(), Failure> {
+        draw_files::write_label_free(folder, self, posterior)?;
+        if let Some(at) = &posterior.parameters {
+            draw_files::write_parameters(folder, self, at, true)?;
+            folder.write(MODEL, ModelFile::text(&self.data, self.model(), &at.mode))?;
+        }
+        let mut text = Vec::new();
+        output::json(&mut text, summary)?;
+        folder.write(SUMMARY, text)
+    }
+}
