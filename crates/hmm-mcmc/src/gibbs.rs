@@ -1,6 +1,7 @@
 //! The Gibbs sweep: paths, then transition rows, then emissions.
 
 use hmm_core::{Counts, Generator, MAX_STATES, Model, PartsMut, markov, simplex};
+use rand::seq::SliceRandom;
 
 use crate::kernel::{Info, Kernel, State, Workspace};
 use crate::metropolis::accept;
@@ -24,8 +25,13 @@ impl Kernel for Gibbs {
                 draw_row(model, counts, from, rng, row);
             }
         } else {
-            (0..states)
-                .for_each(|from| update_stationary_row(model, counts, from, rng, &mut parts));
+            // These updates do not commute, and other kernels number the states by their values,
+            // so taking the rows in turn would bias the draws.
+            let mut order: [usize; MAX_STATES] = std::array::from_fn(|state| state);
+            order[..states].shuffle(rng);
+            for &from in &order[..states] {
+                update_stationary_row(model, counts, from, rng, &mut parts);
+            }
         }
         for (hidden, emission) in parts.emissions.chunks_exact_mut(model.width()).enumerate() {
             for slot in model.slots() {
