@@ -1,0 +1,101 @@
+//! Each jump, alternated with Gibbs sweeps, visits each K in its posterior share.
+
+use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
+use hmm_mcmc::{Gibbs, Kernel, State, Workspace, diagnostics};
+use hmm_rj::jump::{BirthDeath, Jacobian, Jump, Reversible, SplitMerge};
+
+use crate::exact;
+use crate::support::*;
+
+const MOST: usize = 4;
+const UNIFORM: [Measured; MOST] = [Measured { value: 1.0 / MOST as f64, se: 0.0 }; MOST];
+
+fn visits(jump: impl Jump, model: &Model, panel: Panel) -> Vec<Measured> {
+    let workspace = &mut Workspace::new(&Engine::new(panel, model).unwrap());
+    let state = &mut State::new(Parameters::neutral(model, 1).unwrap(), workspace);
+    let (mut jump, rng) = (Reversible::new(jump, 1..=MOST), &mut random::stream(1, &[]));
+    let iterate = |_| {
+        for _ in 0..4 {
+            Gibbs.step(state, rng, workspace);
+            jump.repeat(2.0, state, rng, workspace);
+        }
+        state.states()
+    };
+    let trace: Vec<usize> = (0..12_000).map(iterate).skip(100).collect();
+    let share = |k: usize| {
+        let visits: Vec<f64> = trace.iter().map(|&at| f64::from(at == k)).collect();
+        let se = diagnostics::mcse_mean(&[&visits]).unwrap_or(0.0);
+        Measured { se, ..Measured::mean(&visits) }
+    };
+    (1..=MOST).map(share).collect()
+}
+
+fn check_all_jumps(model: &Model, panel: &Panel, expected: &[Measured]) {
+    for (name, found) in [
+        ("textbook", visits(SplitMerge::textbook(), model, panel.clone())),
+        ("multi-scale", visits(SplitMerge::for_observations(1e6), model, panel.clone())),
+        ("birth", visits(BirthDeath, model, panel.clone())),
+    ] {
+        assert!(found.iter().all(|share| share.se < 0.025), "{name} hardly mixes: {found:?}");
+        assert_agree(&found, expected, (name, model.chain_prior()));
+    }
+}
+
+#[test]
+fn with_no_data_they_return_the_prior() {
+    for model in priors().into_iter().chain([mixed()]) {
+        check_all_jumps(&model, &no_data(&model), &UNIFORM);
+    }
+}
+
+#[test]
+fn on_a_tiny_panel_they_return_the_exact_posterior() {
+    for model in &priors() {
+        check_all_jumps(model, &exact::panel(), &exact::posterior(model, MOST));
+    }
+}
+
+/// The textbook move with one factor of its Jacobian left out.
+struct Faulty(SplitMerge, fn(&Jacobian) -> f64);
+
+impl Faulty {
+    fn dropped(&self) -> f64 {
+        self.1(&self.0.terms().jacobian)
+    }
+}
+
+impl Jump for Faulty {
+    fn up(
+        &mut self,
+        model: &Model,
+        from: &Parameters,
+        to: &mut Parameters,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        Some(self.0.up(model, from, to, rng)? - self.dropped())
+    }
+
+    fn down(
+        &mut self,
+        model: &Model,
+        from: &Parameters,
+        to: &mut Parameters,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        Some(self.0.down(model, from, to, rng)? + self.dropped())
+    }
+}
+
+#[test]
+fn dropping_any_jacobian_factor_fails_both_checks() {
+    let (model, factors): (_, [fn(&Jacobian) -> f64; 4]) =
+        (&bernoulli(), [|j| j.outside, |j| j.inside, |j| j.passage, |j| j.emission]);
+    let cases =
+        [(no_data(model), UNIFORM.to_vec()), (exact::panel(), exact::posterior(model, MOST))];
+    for (index, factor) in factors.into_iter().enumerate() {
+        for (panel, expected) in &cases {
+            let found = visits(Faulty(SplitMerge::textbook(), factor), model, panel.clone());
+            assert!(!all_agree(&found, expected), "factor {index} went unnoticed: {found:?}");
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The samplers against enumeration, the prior, and figures computed by other means.
+//!
+//! Every statistical comparison allows 4.5 standard errors, a false-alarm rate of 7 in a million.
+//! There are under 1,000 of them, so a sound sampler fails for less than 1% of seeds.
+
+mod custom_family;
+mod edges;
+mod evidence;
+mod exact;
+mod gaussian;
+mod invariance;
+mod jumps;
+#[expect(dead_code, reason = "the example's main")]
+#[path = "../../examples/negative_binomial.rs"]
+mod negative_binomial;
+mod posteriors;
+mod repeatable;
+mod split;
+mod support;

@@ -1,0 +1,72 @@
+//! Whole fits against exact posteriors and against figures computed without reversible jump.
+
+use hmm_core::Panel;
+use hmm_rj::{Sampler, Settings};
+
+use crate::exact;
+use crate::support::*;
+
+const SAMPLERS: [Sampler; 2] = [Sampler::Auto, Sampler::Textbook];
+
+fn rows(text: &str, header: usize) -> Vec<Vec<f64>> {
+    let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
+    text.lines().skip(header).map(row).collect()
+}
+
+/// The reference evidences, from sequential Monte Carlo, leave 0.04 of a probability to chance.
+fn check_states(panel: &Panel, expected: [f64; 6]) {
+    for sampler in SAMPLERS {
+        let settings = Settings { sampler, ..settings(1..=6, 0.01) };
+        let found = probabilities(&converge(panel.clone(), &bernoulli(), &settings));
+        let is_near = |(found, expected): (&Measured, f64)| (found.value - expected).abs() < 0.04;
+        assert!(found.iter().zip(expected).all(is_near), "{sampler:?}: {found:?}");
+    }
+}
+
+#[test]
+fn both_samplers_give_the_exact_posterior_of_a_tiny_panel() {
+    for model in &priors() {
+        let expected = exact::posterior(model, 4);
+        for sampler in SAMPLERS {
+            let settings = Settings { sampler, ..settings(1..=4, 0.008) };
+            let found = probabilities(&converge(exact::panel(), model, &settings));
+            assert_agree(&found, &expected, (sampler, model.chain_prior()));
+        }
+    }
+}
+
+#[test]
+fn the_geyser_has_the_reference_posterior() {
+    let series = rows(include_str!("../../../../examples/geyser_binary.csv"), 1).concat();
+    check_states(&Panel::from_sequences(&[series]).unwrap(), [0.0, 0.943, 0.055, 0.002, 0.0, 0.0]);
+}
+
+#[test]
+fn the_wheeze_panel_has_the_reference_posterior() {
+    let rows = rows(include_str!("../../../../examples/ohio_wheeze.csv"), 1);
+    let children = rows.chunk_by(|a, b| a[1] == b[1]);
+    let children: Vec<Vec<f64>> =
+        children.map(|years| years.iter().map(|year| year[0]).collect()).collect();
+    check_states(&Panel::from_sequences(&children).unwrap(), [0.0, 0.876, 0.117, 0.007, 0.0, 0.0]);
+}
+
+#[test]
+fn the_papers_parameters_match_stan() {
+    let panel = Panel::from_sequences(&rows(include_str!("../../../../examples/paper.csv"), 0));
+    let posterior = converge(panel.unwrap(), &bernoulli(), &settings(2..=2, 0.01));
+    let draws = posterior.parameters.unwrap().draws;
+    // The place, mean and sd of initial[1], both chances of staying and both θ, from 100,000 draws.
+    let stan = [
+        (0, 0.579, 0.121),
+        (2, 0.891, 0.059),
+        (5, 0.856, 0.077),
+        (6, 0.343, 0.041),
+        (7, 0.671, 0.056),
+    ];
+    for (place, value, sd) in stan {
+        let estimate = &draws.estimates()[place];
+        let found = Measured { value: estimate.mean, se: estimate.mcse.unwrap() };
+        assert_agree(&[found], &[Measured { value, se: 0.01 * sd }], place);
+        assert!((estimate.sd / sd - 1.0).abs() < 0.2, "{place}: {estimate:?}");
+    }
+}
