@@ -5,6 +5,7 @@ mod failure;
 pub mod model_file;
 pub mod output;
 pub mod priors;
+pub mod report;
 pub mod run;
 pub mod table;
 

@@ -7,6 +7,7 @@ mod evidence;
 mod fit;
 mod forecast;
 mod options;
+mod report;
 mod resume;
 mod saved;
 mod score;
@@ -33,6 +34,7 @@ enum Command {
     Decode(decode::Arguments),
     Forecast(forecast::Arguments),
     Check(check::Arguments),
+    Report(report::Arguments),
     Score(score::Arguments),
     Simulate(simulate::Arguments),
     Completions(completions::Arguments),
@@ -56,6 +58,7 @@ impl Command {
             Self::Decode(arguments) => arguments.run(out),
             Self::Forecast(arguments) => arguments.run(out),
             Self::Check(arguments) => arguments.run(out),
+            Self::Report(arguments) => arguments.run(out),
             Self::Score(arguments) => arguments.run(out),
             Self::Simulate(arguments) => arguments.run(out),
             Self::Completions(arguments) => arguments.run(out),

@@ -7,12 +7,10 @@ use hmm_core::Parameters;
 use hmm_rj::{AtStates, Posterior};
 
 use super::options::{self, DEFAULT_MAX_TIME};
+pub use crate::run::DRAWS;
 use crate::run::{self, Run};
 use crate::table::{DataOptions, Dataset};
 use crate::{Failure, tell};
-
-/// More draws than any prediction averages over.
-pub const DRAWS: usize = 4000;
 
 /// Which K's parameters to use.
 #[derive(Debug, clap::Args)]
@@ -85,7 +83,8 @@ fn no_draws(run: &Run, remedy: &str) -> Failure {
     Failure::Unconverged(format!("{} has no such draws yet. {remedy}", run.path.display()))
 }
 
-fn warn(posterior: &Posterior, remedy: &str) {
+/// Says so if the run has not converged.
+pub fn warn(posterior: &Posterior, remedy: &str) {
     if let Some(problem) = posterior.problems.first() {
         tell(format_args!("warning: the run has not converged: {problem}. {remedy}"));
     }

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::Failure;
+use crate::{Failure, report};
 
 pub const MANIFEST: &str = "run.json";
 pub const DATA: &str = "data.bin";
@@ -13,7 +13,6 @@ pub const CHECKPOINT: &str = "checkpoint.bin";
 pub const SUMMARY: &str = "summary.json";
 pub const MODEL: &str = "model.json";
 pub const DRAWS: &str = "draws.csv";
-pub const REPORT: &str = "report.html";
 pub const CHAINS: &str = "chains";
 /// Written first, so that it marks even a half-made folder as a run's.
 pub const LOCK: &str = "hmm.lock";
@@ -133,12 +132,19 @@ impl Folder {
 
     /// Removes the files made from a checkpoint, and leaves those that a user added.
     pub fn remove_results(&self) -> Result<(), Failure> {
-        [SUMMARY, MODEL, DRAWS, REPORT].into_iter().try_for_each(|name| self.remove(name))?;
+        [SUMMARY, MODEL, DRAWS].into_iter().try_for_each(|name| self.remove(name))?;
+        self.remove_report()?;
         let of_draws = (1..=hmm_core::MAX_STATES).map(at_states).chain([CHAINS.into()]);
         for subfolder in of_draws {
             self.remove_within(&subfolder, |name| is_chain_file(name) || name == CHECKPOINT)?;
         }
         Ok(())
+    }
+
+    /// Removes the report and its figures.
+    pub fn remove_report(&self) -> Result<(), Failure> {
+        self.remove(report::PAGE)?;
+        self.remove_within(Path::new(report::FIGURES), report::is_figure)
     }
 
     /// Removes the files of a subfolder that `is_ours` picks, and the subfolder if it is then empty.

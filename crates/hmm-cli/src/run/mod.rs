@@ -26,6 +26,8 @@ use crate::priors::Priors;
 use crate::table::{DataOptions, Dataset};
 
 const FORMAT: u64 = 1;
+/// More draws than any prediction averages over.
+pub const DRAWS: usize = 4000;
 
 /// What `run.json` holds: how a run began. It never changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,10 +3,10 @@
 use hmm_rj::Posterior;
 
 use super::folder::{MODEL, SUMMARY};
-use super::{Folder, Run, draw_files};
+use super::{Folder, Run, command_line, draw_files};
 use crate::model_file::ModelFile;
 use crate::output::summary::Summary;
-use crate::{Failure, output};
+use crate::{Failure, output, report};
 
 impl Run {
     /// Saves the checkpoint in place of an earlier one and of all that was made from it.
@@ -21,7 +21,21 @@ impl Run {
         self.fit.is_finished() && self.path.join(SUMMARY).is_file()
     }
 
-    /// Writes the draws, the model file and the summary.
+    /// Writes the report and its figures in place of any earlier ones.
+    pub fn write_report(&self, folder: &Folder, posterior: &Posterior) -> Result<(), Failure> {
+        let files = report::files(&report::Input {
+            data: &self.data,
+            model: self.model(),
+            posterior,
+            priors: &self.manifest.priors.describe(&self.data.schema),
+            command: &command_line(&self.manifest.command),
+            seed: self.fit.settings().seed,
+        });
+        folder.remove_report()?;
+        files.into_iter().try_for_each(|(name, contents)| folder.write(name, contents))
+    }
+
+    /// Writes the draws, the model file, the report and the summary.
     pub fn write_results(
         &self,
         folder: &Folder,
@@ -33,6 +47,7 @@ impl Run {
             draw_files::write_parameters(folder, self, at, true)?;
             folder.write(MODEL, ModelFile::text(&self.data, self.model(), &at.mode))?;
         }
+        self.write_report(folder, posterior)?;
         let mut text = Vec::new();
         output::json(&mut text, summary)?;
         folder.write(SUMMARY, text)

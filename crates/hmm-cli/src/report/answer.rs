@@ -1,0 +1,152 @@
+//! The top of the page: the answer, and whether to trust it.
+
+use hmm_rj::{MAX_R_HAT, Posterior, StateProbability};
+use maud::{Markup, html};
+
+use super::Input;
+use super::checks::Checked;
+use super::text::{hidden_states, probability, sentence};
+
+/// One K with this much probability is called the answer.
+const CLEAR: f64 = 0.9;
+/// A probability that moves this much with α depends on the prior.
+const SENSITIVE: f64 = 0.2;
+
+#[derive(Clone, Copy)]
+enum Grade {
+    Good,
+    Caution,
+    Bad,
+    Neutral,
+}
+
+fn ranked(states: &[StateProbability]) -> Vec<StateProbability> {
+    let mut states = states.to_vec();
+    states.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    states
+}
+
+fn chance_of(states: &[StateProbability], k: usize) -> f64 {
+    states.iter().find(|state| state.k == k).map_or(0.0, |state| state.probability)
+}
+
+pub fn headline(posterior: &Posterior) -> String {
+    let (states, chance) =
+        (hidden_states(posterior.selected), chance_of(&posterior.states, posterior.selected));
+    match (posterior.states.len(), posterior.converged()) {
+        (0, _) => "No answer yet: the run has no draws.".into(),
+        (1, true) => format!("A model with {states}, as asked."),
+        (1, false) => format!("Not converged: a provisional model with {states}."),
+        (_, false) => format!("Not converged: so far the chains favour {states}."),
+        _ if chance >= CLEAR => format!("The data point to {states}."),
+        _ => format!("The data favour {states}, but do not settle the number."),
+    }
+}
+
+fn lead(posterior: &Posterior) -> String {
+    let states = ranked(&posterior.states);
+    let cite = |state: &StateProbability| {
+        format!("K = {} has probability {}", state.k, probability(state.probability))
+    };
+    match &states[..] {
+        [] => String::new(),
+        [_] => {
+            "The number of states K was fixed, so this fit does not say whether it is right.".into()
+        }
+        [first, second, ..] => format!(
+            "{}, and {}. K from {} to {} was allowed.",
+            cite(first),
+            cite(second),
+            posterior.states[0].k,
+            posterior.states[states.len() - 1].k
+        ),
+    }
+}
+
+fn convergence(posterior: &Posterior) -> (Grade, String) {
+    if !posterior.converged() {
+        return (Grade::Bad, "The run has not converged, so everything below may change.".into());
+    }
+    let mut text = format!("Converged, with no R-hat above {MAX_R_HAT}.");
+    if posterior.states.len() > 1 {
+        let error = posterior.states.iter().map(|state| state.mcse).fold(0.001, f64::max);
+        text += &format!(" The Monte Carlo error of each P(K | y) is {error:.3} or less.");
+    }
+    (Grade::Good, text)
+}
+
+fn fit(posterior: &Posterior, checked: Option<&Checked>) -> (Grade, String) {
+    match checked {
+        None => (Grade::Neutral, "Not run: there are no draws of the parameters.".into()),
+        Some(Err(error)) => (Grade::Caution, format!("Not run: {error}.")),
+        Some(Ok(checks)) if !checks.passed => (
+            Grade::Caution,
+            format!("{} States may stand in for what the model lacks.", checks.verdict),
+        ),
+        Some(Ok(checks)) if posterior.converged() => (Grade::Good, checks.verdict.clone()),
+        Some(Ok(checks)) => (Grade::Neutral, checks.verdict.clone()),
+    }
+}
+
+fn sensitivity(input: &Input) -> Option<(Grade, String)> {
+    let Posterior { selected, states, sensitivity, .. } = input.posterior;
+    let (mut grade, mut clauses, mut changes) = (Grade::Good, Vec::new(), String::new());
+    for other in sensitivity {
+        let (chance, best) =
+            (chance_of(&other.states, *selected), ranked(&other.states).first()?.k);
+        clauses.push(format!("{} with α = {}", probability(chance), other.alpha));
+        if best != *selected {
+            changes += &format!(" With α = {}, K = {best} is the most probable.", other.alpha);
+        }
+        if best != *selected || (chance - chance_of(states, *selected)).abs() >= SENSITIVE {
+            grade = Grade::Caution;
+        }
+    }
+    let verdict = match grade {
+        Grade::Good => "The answer holds under other transition priors",
+        _ => "The answer depends on the transition prior",
+    };
+    let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(" and "));
+    (!clauses.is_empty()).then_some((grade, text))
+}
+
+fn row(topic: &str, (grade, text): (Grade, String)) -> Markup {
+    let (class, sign) = match grade {
+        Grade::Good => ("good", "✓"),
+        Grade::Caution => ("caution", "!"),
+        Grade::Bad => ("bad", "✕"),
+        Grade::Neutral => ("neutral", "i"),
+    };
+    html! { div class=(class) { dt { span aria-hidden="true" { (sign) } (topic) } dd { (text) } } }
+}
+
+pub fn opening(input: &Input, checked: Option<&Checked>) -> Markup {
+    let posterior = input.posterior;
+    let shown = posterior.parameters.as_ref().map(|at| at.draws.states());
+    html! {
+        @if !posterior.converged() {
+            .alarm role="alert" {
+                strong { "Not converged. Do not report these results." }
+                ul { @for problem in &posterior.problems { li { (sentence(problem)) } } }
+                "Continue the run with " code { "hmm resume" } "."
+                @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
+                    " To sample K = " (k) " further, repeat " code { "hmm report --states " (k) } "."
+                }
+            }
+        }
+        p.kicker { "Hidden Markov model report" }
+        h1 { (headline(posterior)) }
+        p.lead { (lead(posterior)) }
+        dl.trust {
+            (row("Convergence", convergence(posterior)))
+            (row("Model checks", fit(posterior, checked)))
+            @if let Some(finding) = sensitivity(input) { (row("Prior sensitivity", finding)) }
+            @for note in &posterior.notes { (row("Note", (Grade::Caution, sentence(note)))) }
+            @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
+                (row("Shown below", (Grade::Neutral, format!(
+                    "The parameters, states and checks are at K = {k}, as asked, not at the most probable K."
+                ))))
+            }
+        }
+    }
+}
