@@ -23,28 +23,51 @@ pub struct Crossings {
 
 /// Estimates the second distribution's normalising constant over the first's.
 ///
-/// The error is the larger of what independent draws would give and what the chains' disagreement
-/// shows. Where the two directions do not overlap, it spans the gap between their bounds.
+/// The error is the largest of what independent draws would give, what the chains' disagreement
+/// shows and what that of their quarters shows. Where the two directions do not overlap, it spans
+/// the gap between their bounds.
 pub fn estimate(chains: &[Crossings]) -> Option<LogRatio> {
-    let pool = |side: fn(&Crossings) -> &Vec<f64>, skip: usize| -> Vec<f64> {
+    let forward = || chains.iter().flat_map(|chain| &chain.forward).copied();
+    let reverse = || chains.iter().flat_map(|chain| &chain.reverse).copied();
+    let (lower, upper) = (log_mean_exp(forward()), -log_mean_exp(reverse().map(|weight| -weight)));
+    (lower.is_finite() && upper.is_finite()).then_some(())?;
+    let (tried, returned) = (forward().count() as f64, reverse().count() as f64);
+    let offset = (returned / tried).ln();
+    let (mut low, mut high) = (lower.min(upper) - 20.0, lower.max(upper) + 20.0);
+    let (mut value, mut total) = (0.5 * (lower + upper), Balance::default());
+    for _ in 0..60 {
+        total = Balance::of(forward(), reverse(), value - offset);
+        let excess = total.forward - total.reverse;
+        if excess.abs() <= 1e-6 * total.overlap {
+            break;
+        }
+        (low, high) = if excess > 0.0 { (value, high) } else { (low, value) };
+        let newton = value + excess / total.overlap;
+        value = if newton > low && newton < high { newton } else { 0.5 * (low + high) };
+    }
+    let between = |parts: usize| {
+        let part_of = |weights: &[f64], part: usize| {
+            weights[weights.len() * part / parts..weights.len() * (part + 1) / parts].to_vec()
+        };
+        let influence = |(chain, part): (&Crossings, usize)| {
+            let (forward, reverse) = (part_of(&chain.forward, part), part_of(&chain.reverse, part));
+            let expected = total.forward * forward.len() as f64 / tried
+                - total.reverse * reverse.len() as f64 / returned;
+            let own = Balance::of(forward.into_iter(), reverse.into_iter(), value - offset);
+            ((own.forward - own.reverse - expected) / total.overlap).powi(2)
+        };
+        let blocks = (chains.len() * parts) as f64;
         chains
             .iter()
-            .enumerate()
-            .filter(|(chain, _)| *chain != skip)
-            .flat_map(|(_, chain)| side(chain))
-            .copied()
-            .collect()
+            .flat_map(|chain| (0..parts).map(move |part| (chain, part)))
+            .map(influence)
+            .sum::<f64>()
+            * blocks
+            / (blocks - 1.0).max(1.0)
     };
-    let without = |skip: usize| {
-        solve(&pool(|chain| &chain.forward, skip), &pool(|chain| &chain.reverse, skip))
-    };
-    let pooled = without(usize::MAX)?;
-    // The jackknife over chains sees both autocorrelation and a chain stuck in a corner.
-    let count = chains.len() as f64;
-    let deviation =
-        |chain: usize| without(chain).map_or(0.0, |rest| (rest.value - pooled.value).powi(2));
-    let jackknife = (0..chains.len()).map(deviation).sum::<f64>() * (count - 1.0) / count;
-    Some(LogRatio { value: pooled.value, se: pooled.se.max(jackknife.sqrt()) })
+    let independent = total.overlap.recip() - tried.recip() - returned.recip();
+    let se = independent.max(between(1)).max(between(4)).max(1e-12).sqrt();
+    Some(LogRatio { value, se: se.min(1.0 + 0.5 * (upper - lower).abs()) })
 }
 
 fn log_mean_exp(values: impl Iterator<Item = f64>) -> f64 {
@@ -52,39 +75,29 @@ fn log_mean_exp(values: impl Iterator<Item = f64>) -> f64 {
     hmm_core::simplex::normalize_logs(&mut values) - (values.len() as f64).ln()
 }
 
-fn solve(forward: &[f64], reverse: &[f64]) -> Option<LogRatio> {
-    let lower = log_mean_exp(forward.iter().copied());
-    let upper = -log_mean_exp(reverse.iter().map(|weight| -weight));
-    (lower.is_finite() && upper.is_finite()).then_some(())?;
-    let (tried, returned) = (forward.len() as f64, reverse.len() as f64);
-    let offset = (returned / tried).ln();
-    // Each weight's chance of having come from the second distribution, were the ratio `value`.
-    let tally = |value: f64| {
-        let chance = |weight: f64| (1.0 + (value - offset - weight).exp()).recip();
-        let against = |weight: f64| (1.0 + (weight + offset - value).exp()).recip();
-        let terms = forward
-            .iter()
-            .map(|&weight| (chance(weight), 1.0))
-            .chain(reverse.iter().map(|&weight| (against(weight), -1.0)));
-        terms.fold((0.0, 0.0), |(excess, overlap), (share, side)| {
-            (excess + side * share, overlap + share * (1.0 - share))
-        })
-    };
-    let (mut low, mut high) = (lower.min(upper) - 20.0, lower.max(upper) + 20.0);
-    let mut value = 0.5 * (lower + upper);
-    let mut overlap = 0.0;
-    for _ in 0..60 {
-        let excess;
-        (excess, overlap) = tally(value);
-        if excess.abs() <= 1e-6 * overlap {
-            break;
-        }
-        (low, high) = if excess > 0.0 { (value, high) } else { (low, value) };
-        let newton = value + excess / overlap;
-        value = if newton > low && newton < high { newton } else { 0.5 * (low + high) };
+/// For each direction, the summed chances that its weights came from the other. The estimate makes
+/// the two equal, and `overlap` is how fast their difference changes with it.
+#[derive(Default)]
+struct Balance {
+    forward: f64,
+    reverse: f64,
+    overlap: f64,
+}
+
+impl Balance {
+    fn of(
+        forward: impl Iterator<Item = f64>,
+        reverse: impl Iterator<Item = f64>,
+        threshold: f64,
+    ) -> Self {
+        let add = |(sum, overlap): (f64, f64), excess: f64| {
+            let chance = (1.0 + (-excess).exp()).recip();
+            (sum + chance, overlap + chance * (1.0 - chance))
+        };
+        let (forward, overlap) = forward.map(|weight| weight - threshold).fold((0.0, 0.0), add);
+        let (reverse, overlap) = reverse.map(|weight| threshold - weight).fold((0.0, overlap), add);
+        Self { forward, reverse, overlap }
     }
-    let se = (overlap.recip() - tried.recip() - returned.recip()).max(0.0).sqrt();
-    Some(LogRatio { value, se: se.min(1.0 + 0.5 * (upper - lower).abs()) })
 }
 
 #[cfg(test)]

@@ -56,7 +56,7 @@ pub struct Mix {
 
 impl Mix {
     /// For a K with no chart.
-    pub const BLIND: Self = Self { shares: [0.3, 0.7, 0.0, 0.0, 0.0], draw_work: 0.0 };
+    pub const BLIND: Self = Self { shares: [0.25, 0.75, 0.0, 0.0, 0.0], draw_work: 0.0 };
 
     /// Shares the work given each move's independent draws for a unit of it. The best gets most, and
     /// those that fail in other ways than it does keep a little.

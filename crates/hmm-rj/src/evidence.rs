@@ -11,7 +11,7 @@ use crate::survey::{Job, Survey};
 
 /// The error wanted on every log evidence, and the work that one K may take to reach it.
 const WANTED_SE: f64 = 0.05;
-const BUDGET: f64 = 1.5e9;
+const BUDGET: f64 = 8e8;
 
 /// What is known of one K. A value is `None` if the work stopped before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,9 +52,8 @@ struct Assessor<'a> {
     states: Vec<StateEvidence>,
 }
 
-/// Estimates each K's log marginal likelihood by annealing between a Gaussian and the posterior, in
-/// both directions. `report` hears which K is being worked on. If `stop` ends it early, the
-/// result holds what is known by then.
+/// Estimates each K's log marginal likelihood from chains that never change their K. `report` hears
+/// which K is being worked on. If `stop` ends it early, the result holds what is known by then.
 ///
 /// Of the settings, it uses the range of K, the seed and the precision.
 pub fn evidence(
@@ -87,6 +86,7 @@ impl Assessor<'_> {
         mut work: impl FnMut(&mut Survey, Job<'_>) -> Result<bool, Stopped>,
     ) -> Result<(), Stopped> {
         loop {
+            Stopped::check(self.job.stop)?;
             self.job.seed = random::stream(self.job.seed, &[]).random();
             if work(&mut self.survey, self.job)? {
                 return Ok(());
@@ -94,63 +94,77 @@ impl Assessor<'_> {
         }
     }
 
+    fn weigh(&mut self, states: usize, se: f64) -> Result<(), Stopped> {
+        let mut budget = BUDGET;
+        self.until(|survey, job| survey.chart(states, job))?;
+        self.until(|survey, job| survey.weigh(states, se, &mut budget, job))
+    }
+
+    fn compare(&mut self, lower: usize, se: f64) -> Result<(), Stopped> {
+        let mut budget = BUDGET;
+        self.until(|survey, job| survey.compare(lower, se, &mut budget, job))
+    }
+
     fn assess(&mut self, report: &mut impl FnMut(usize)) -> Result<(), Stopped> {
-        let settings = self.settings;
-        for (index, states) in settings.states.clone().enumerate() {
+        // Spare states are reached from the K that the data call for, even if that is not allowed.
+        let (least, most) = self.settings.states.clone().into_inner();
+        let settings = &Settings { states: 1..=most, ..self.settings.clone() };
+        self.until(|survey, job| survey.search(1, most, job))?;
+        self.until(|survey, job| survey.refine(settings, None, job))?;
+        let favourite = self.survey.favourite(settings).max(self.survey.supported());
+        for states in least.min(favourite)..=most {
             report(states);
-            self.until(|survey, job| survey.search(states, *settings.states.end(), job))?;
-            self.until(|survey, job| survey.refine(settings, Some(states), job))?;
-            self.until(|survey, job| survey.chart(states, job))?;
-            let mut budget = BUDGET;
-            self.until(|survey, job| survey.weigh(states, WANTED_SE, &mut budget, job))?;
-            let draws: Vec<_> = self
-                .survey
-                .regions_at(states)
-                .flat_map(|region| (0..4).map(|walker| region.pilot.draw(walker).clone()))
-                .collect();
-            self.states[index].max_log_likelihood = self
-                .survey
-                .summit(states, Objective::Likelihood, &draws, self.job)?
-                .map(|mode| mode.log_likelihood);
+            self.until(|survey, job| survey.search(states, most, job))?;
+            self.until(|survey, job| {
+                survey.refine(settings, Some(states).filter(|_| states <= favourite), job)
+            })?;
+            if states <= favourite {
+                self.weigh(states, WANTED_SE)?
+            } else {
+                self.compare(states - 1, WANTED_SE)?
+            }
+            if let Some(index) = states.checked_sub(least) {
+                let others: Vec<_> =
+                    (0..4).filter_map(|walker| self.survey.start(walker, states)).collect();
+                let summit =
+                    self.survey.summit(states, Objective::Likelihood, &others, self.job)?;
+                self.states[index].max_log_likelihood = summit.map(|mode| mode.log_likelihood);
+            }
         }
-        while let Some((states, se)) = self.tabulate() {
-            report(states);
-            let mut budget = BUDGET;
-            self.until(|survey, job| survey.weigh(states, 0.7 * se, &mut budget, job))?;
-            Stopped::check(self.job.stop)?;
+        while let Some((lower, se)) = self.tabulate() {
+            report(lower + 1);
+            self.compare(lower, 0.8 * se)?;
         }
         Ok(())
     }
 
-    /// Fills in the table. If a probability is not yet precise enough, returns the K that is most to
-    /// blame, with its error.
+    /// Fills in the table. If a probability is not yet precise enough, returns the K whose odds against
+    /// the next are most to blame, with their error.
     fn tabulate(&mut self) -> Option<(usize, f64)> {
-        let masses: Vec<_> = self.states.iter().map(|state| self.survey.mass(state.k)).collect();
+        let evidences = self.survey.evidences(false);
+        let masses: Vec<_> =
+            self.states.iter().map(|state| evidences.combine(&[(state.k, 1.0)])).collect();
         let mut shares: Vec<f64> =
             masses.iter().map(|mass| mass.map_or(f64::NEG_INFINITY, |mass| mass.value)).collect();
-        let total = simplex::normalize_logs(&mut shares);
-        // Past the linear range of an error, what matters is the share that a K could have.
-        let sway: Vec<f64> = masses
+        simplex::normalize_logs(&mut shares);
+        let known: Vec<(usize, f64)> = self
+            .states
             .iter()
-            .map(|mass| {
-                mass.map_or(0.0, |mass| {
-                    mass.se * (mass.value + mass.se * mass.se.min(2.0) - total).min(0.0).exp()
-                })
-            })
+            .zip(&masses)
+            .zip(&shares)
+            .filter_map(|((state, mass), &share)| mass.map(|_| (state.k, share)))
             .collect();
-        let mut blame: Option<(usize, f64)> = None;
-        for (index, (state, mass)) in self.states.iter_mut().zip(&masses).enumerate() {
-            let effect =
-                |other: usize| sway[other] * (f64::from(other == index) - shares[index]).abs();
-            let mcse = (0..shares.len()).map(|other| effect(other).powi(2)).sum::<f64>().sqrt();
-            if mcse > self.settings.precision {
-                blame = (0..shares.len())
-                    .map(|other| (other, effect(other)))
-                    .chain(blame)
-                    .max_by(|a, b| a.1.total_cmp(&b.1));
-            }
+        // Beyond the linear range of an error, what matters is the share that a K could have.
+        let spread = |share: f64, se: f64| (share * se.max(se.exp_m1().min(1e100) - se)).min(0.5);
+        let mut worst: f64 = 0.0;
+        for ((state, mass), &share) in self.states.iter_mut().zip(&masses).zip(&shares) {
+            let terms: Vec<_> =
+                known.iter().map(|&(k, its)| (k, f64::from(k == state.k) - its)).collect();
+            let mcse =
+                mass.and(evidences.combine(&terms)).map(|log_share| spread(share, log_share.se));
+            worst = worst.max(mcse.unwrap_or(0.0));
             (state.log_evidence, state.se) = mass.map(|mass| (mass.value, mass.se)).unzip();
-            (state.probability, state.mcse) = mass.map(|_| (shares[index], mcse.min(0.5))).unzip();
+            (state.probability, state.mcse) = (mcse.map(|_| share), mcse);
             let penalised = |penalty: f64| {
                 state
                     .max_log_likelihood
@@ -159,6 +173,14 @@ impl Assessor<'_> {
             (state.aic, state.bic) =
                 (penalised(2.0), penalised(self.job.observations.max(1.0).ln()));
         }
-        blame.and_then(|(index, _)| Some((self.states[index].k, self.states[index].se?)))
+        let blame = |cut: usize| {
+            let (lower, (below, above)) = (known[cut - 1].0, known.split_at(cut));
+            let [below, above] =
+                [below, above].map(|side| side.iter().map(|state| state.1).sum::<f64>());
+            let se = evidences.odds(lower + 1, lower)?.se;
+            Some((lower, se, spread(below * above, se)))
+        };
+        let blamed = (1..known.len()).filter_map(blame).max_by(|a, b| a.2.total_cmp(&b.2));
+        blamed.filter(|_| worst > self.settings.precision).map(|(lower, se, _)| (lower, se))
     }
 }

@@ -11,10 +11,6 @@ use crate::Sampler;
 use crate::jump::{BirthDeath, Reversible, Shuffle, SplitMerge};
 use crate::survey::{NEGLIGIBLE, Region, Survey};
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}
-
 /// Everything that is tuned about a set of chains. It stays frozen while they run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {
@@ -34,10 +30,12 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     /// The recipe for chains over `states`, most of whose time will be spent at `typical` states.
+    /// `change_work` is what each change of K has cost so far.
     pub fn new(
         sampler: Sampler,
         states: RangeInclusive<usize>,
         typical: usize,
+        change_work: Option<f64>,
         survey: &Survey,
         engine: &Engine,
         observations: f64,
@@ -50,7 +48,7 @@ impl Recipe {
         let workspace = &mut Workspace::new(engine);
         let likelihood = workspace.costs(typical).likelihood;
         let (rounds, within, splits) = if states.start() < states.end() {
-            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, knob("WITHIN", 2.0), knob("SPLITS", 1.0))
+            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, 1.5, 1.0)
         } else {
             // An iteration should be worth its record: about one independent draw.
             let draw_work =
@@ -64,39 +62,43 @@ impl Recipe {
             (rounds as usize, within / rounds, if within > 8.0 { 1.0 } else { 0.03 })
         };
 
+        // Blind jumps reach a spare state more cheaply than a long annealing does.
+        let takes_part = |region: &Region| {
+            region.is_crossable()
+                && (region.states() <= survey.supported().max(*states.start())
+                    || region.pilot.chart.annealing_steps() < 1000)
+        };
         let mass = |region: &Region| {
-            region
-                .mass
-                .filter(|_| region.is_crossable())
-                .map_or(f64::NEG_INFINITY, |mass| mass.value)
+            region.mass.filter(|_| takes_part(region)).map_or(f64::NEG_INFINITY, |mass| mass.value)
         };
         let heaviest = regions.iter().map(|region| mass(region)).fold(f64::MIN, f64::max);
-        let appeal = |region: &&Region| {
+        let passes: Vec<f64> = regions
+            .iter()
+            .map(|region| {
+                region.pilot.chart.annealing_steps() as f64
+                    * workspace.costs(region.states()).expectation
+            })
+            .collect();
+        let appeal = |(region, pass): (&&Region, &f64)| {
             Some(mass(region) - heaviest)
-                .filter(|&gap| gap > -0.75 * NEGLIGIBLE)
-                .map_or(0.0, |gap| (0.5 * gap).exp())
+                .filter(|&gap| gap > -NEGLIGIBLE)
+                .map_or(0.0, |gap| (gap.exp() / pass).sqrt())
         };
-        let appeal: Vec<f64> = regions.iter().map(appeal).collect();
-        let mut pass = |region: &Region| {
-            region.pilot.chart.annealing_steps() as f64
-                * workspace.costs(region.states()).expectation
-        };
+        let appeal: Vec<f64> = regions.iter().zip(&passes).map(appeal).collect();
         let jump_work = 2.0
-            * regions
-                .iter()
-                .zip(&appeal)
-                .map(|(region, appeal)| appeal * pass(region))
-                .sum::<f64>()
+            * passes.iter().zip(&appeal).map(|(pass, appeal)| appeal * pass).sum::<f64>()
             / appeal.iter().sum::<f64>();
+        // The more seldom K has changed, the more of the work goes into these jumps.
+        let share =
+            change_work.map_or(0.5, |change_work| (0.3 * change_work / jump_work).clamp(0.05, 4.0));
         let chart_jumps = if appeal.iter().filter(|&&appeal| appeal > 0.0).count() > 1 {
-            (knob("JUMPS", 0.7) * (within + splits) * likelihood / jump_work).min(0.5)
+            (share * (within + splits) * likelihood / jump_work).min(0.5)
         } else {
             0.0
         };
 
         let charts = regions.iter().map(|region| region.pilot.chart.clone()).collect();
-        // A state drawn from the prior has no chance against much data.
-        let births = knob("BIRTHS", 1.0) * (5e3 / observations).clamp(0.05, 1.0);
+        let births = 0.3 * BirthDeath::worth(observations);
         Self {
             sampler,
             states,
@@ -109,6 +111,13 @@ impl Recipe {
             births,
             chart_jumps,
         }
+    }
+
+    /// Whether the survey has charts for its K that it lacks.
+    pub fn is_outdated(&self, survey: &Survey) -> bool {
+        self.sampler == Sampler::Auto
+            && self.states.clone().flat_map(|states| survey.regions_at(states)).count()
+                > self.charts.len()
     }
 
     pub fn sweep(&self) -> Sweep<'_> {

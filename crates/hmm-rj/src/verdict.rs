@@ -1,6 +1,6 @@
 //! What the chains say about K, and every reason not to believe it yet.
 
-use hmm_core::{Engine, Model};
+use hmm_core::Model;
 use hmm_mcmc::bridge::LogRatio;
 use hmm_mcmc::diagnostics::{self, Estimate};
 use hmm_mcmc::{Draws, Quantity, Trace};
@@ -218,49 +218,65 @@ impl Visits {
     }
 
     /// The K whose odds against the selected one must be known from outside the chains: its
-    /// neighbours, and any other that is seldom visited though its modes look heavy.
-    fn rivals<'a>(&'a self, survey: &'a Survey) -> impl Iterator<Item = usize> + 'a {
+    /// neighbours, and any other that is seldom visited though it has sharp or heavy modes.
+    fn rivals(&self, survey: &Survey, settings: &Settings) -> Vec<usize> {
+        let contenders = survey.contenders(self.selected, settings);
         let looks_heavy = |k: usize| {
             survey
                 .rough_mass(k)
                 .zip(survey.rough_mass(self.selected))
                 .is_some_and(|(ours, theirs)| ours > theirs - 4.0)
         };
-        let is_rival = move |state: &&StateProbability| {
-            state.k.abs_diff(self.selected) == 1
-                || (state.probability < 0.01 && looks_heavy(state.k))
+        let is_rival = |&k: &usize| {
+            k.abs_diff(self.selected) == 1
+                || (self.at(k).probability < 0.01 && (looks_heavy(k) || contenders.contains(&k)))
         };
-        self.states.iter().filter(is_rival).map(|state| state.k)
+        settings.states.clone().filter(is_rival).collect()
+    }
+
+    /// How far the probability that the odds imply for a K may exceed its share of the visits.
+    fn margin(&self, k: usize, settings: &Settings) -> f64 {
+        let (visited, selected) = (self.at(k), self.at(self.selected));
+        settings.precision
+            + 3.0 * (visited.mcse + selected.mcse * visited.probability / selected.probability)
+    }
+
+    /// The log odds against the selected K that a K must be known to lie below.
+    pub fn ceiling(&self, k: usize, settings: &Settings) -> f64 {
+        ((2.0 * self.at(k).probability + 0.5 * self.margin(k, settings))
+            / self.at(self.selected).probability)
+            .ln()
     }
 
     /// Compares the visits with the survey's odds.
-    pub fn doubts(&self, survey: &Survey, engine: &Engine, settings: &Settings) -> Vec<Problem> {
+    pub fn doubts(&self, survey: &Survey, settings: &Settings) -> Vec<Problem> {
+        let evidences = survey.evidences(true);
         let doubt = |k: usize| {
-            let Some(LogRatio { value, se }) = survey.odds(k, self.selected, engine) else {
+            let Some(LogRatio { value, se }) = evidences.odds(k, self.selected) else {
                 return Some(Problem::UncertainNeighbour(k));
             };
-            let (visited, selected) = (self.at(k), self.at(self.selected));
-            let implied = |errors: f64| selected.probability * (value + errors * se).exp();
-            let margin = settings.precision
-                + 3.0 * (visited.mcse + selected.mcse * visited.probability / selected.probability);
-            if implied(-3.0) > visited.probability + margin {
+            let least = self.at(self.selected).probability * (value - 3.0 * se).exp();
+            if least > self.at(k).probability + self.margin(k, settings) {
                 Some(Problem::MissedStates(k))
             } else {
-                (implied(2.0) > 2.0 * visited.probability + 0.5 * margin)
+                (value + 2.0 * se > self.ceiling(k, settings))
                     .then_some(Problem::UncertainNeighbour(k))
             }
         };
-        self.rivals(survey).filter_map(doubt).collect()
+        self.rivals(survey, settings).into_iter().filter_map(doubt).collect()
     }
 
     /// The probabilities to report. A K that was never visited gets what the survey's odds give it,
     /// so that a K that never moved is not reported as certain.
-    pub fn probabilities(&self, survey: &Survey, engine: &Engine) -> Vec<StateProbability> {
+    pub fn probabilities(&self, survey: &Survey, settings: &Settings) -> Vec<StateProbability> {
+        let evidences = survey.evidences(true);
         let (mut states, selected) = (self.states.clone(), self.at(self.selected).probability);
         let mut unseen = 0.0_f64;
-        for k in self.rivals(survey).filter(|&k| self.at(k).probability == 0.0) {
-            let (value, se) = survey
-                .odds(k, self.selected, engine)
+        for k in
+            self.rivals(survey, settings).into_iter().filter(|&k| self.at(k).probability == 0.0)
+        {
+            let (value, se) = evidences
+                .odds(k, self.selected)
                 .map_or((f64::NEG_INFINITY, 0.0), |odds| (odds.value, odds.se));
             let implied = |log_odds: f64| selected * log_odds.min(0.0).exp();
             let state = &mut states[k - self.states[0].k];

@@ -18,7 +18,7 @@ pub(super) fn add_scaled(totals: &mut [f64], scale: f64, terms: &[f64]) {
     totals.iter_mut().zip(terms).for_each(|(total, term)| *total += scale * term);
 }
 
-/// Unconstrained coordinates = centre + factor × white coordinates.
+/// Straightened coordinates = centre + factor × white coordinates.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Frame {
     centre: Vec<f64>,
@@ -59,15 +59,15 @@ impl Frame {
             .map(|(index, column)| (index, &column[index..]))
     }
 
-    pub fn unwhiten(&self, white: &[f64], free: &mut Vec<f64>) {
-        free.clone_from(&self.centre);
+    pub fn unwhiten(&self, white: &[f64], straight: &mut Vec<f64>) {
+        straight.clone_from(&self.centre);
         self.columns()
-            .for_each(|(index, column)| add_scaled(&mut free[index..], white[index], column));
+            .for_each(|(index, column)| add_scaled(&mut straight[index..], white[index], column));
     }
 
-    pub fn whiten(&self, free: &[f64], white: &mut Vec<f64>) {
-        white.clear();
-        white.extend(free.iter().zip(&self.centre).map(|(coordinate, centre)| coordinate - centre));
+    /// Turns straightened coordinates into white ones.
+    pub fn whiten(&self, white: &mut [f64]) {
+        add_scaled(white, -1.0, &self.centre);
         for (index, column) in self.columns() {
             let value = white[index] / column[0];
             add_scaled(&mut white[index..], -value, column);
@@ -75,7 +75,7 @@ impl Frame {
         }
     }
 
-    /// Turns a gradient in unconstrained coordinates into one in white coordinates.
+    /// Turns a gradient in straightened coordinates into one in white coordinates.
     pub fn whiten_gradient(&self, gradient: &mut [f64]) {
         self.columns()
             .for_each(|(index, column)| gradient[index] = dot(column, &gradient[index..]));
@@ -109,10 +109,10 @@ impl Frame {
             + &root
                 * (root.transpose() * pull)
                     .component_div(&widths.map(|width| width.max(1.0).powi(2)));
-        let mut free = Vec::new();
-        self.unwhiten(centre.as_slice(), &mut free);
+        let mut straight = Vec::new();
+        self.unwhiten(centre.as_slice(), &mut straight);
         // Sampling noise alone widens the widest axis by about this much.
         let noise = (1.0 + (size as f64 / draws.ncols() as f64).sqrt()).sqrt();
-        Some((Self::new(free, &(self.factor() * root))?, (widths.max() / noise).max(1.0)))
+        Some((Self::new(straight, &(self.factor() * root))?, (widths.max() / noise).max(1.0)))
     }
 }

@@ -17,9 +17,10 @@ pub(super) struct Particle {
     pub position: Vec<f64>,
     pub momentum: Vec<f64>,
     gradient: Vec<f64>,
+    straight: Vec<f64>,
     free: Vec<f64>,
     pub log_likelihood: f64,
-    /// The log posterior density of the unconstrained coordinates.
+    /// The log posterior density of the straightened coordinates.
     pub density: f64,
 }
 
@@ -31,24 +32,31 @@ impl Particle {
         (self.log_likelihood, self.density) = (other.log_likelihood, other.density);
     }
 
+    fn locate(&mut self, chart: &Chart) -> f64 {
+        chart.frame.unwhiten(&self.position, &mut self.straight);
+        chart.warp.restore(&self.straight, &mut self.free)
+    }
+
     /// Proposes the parameters at the position, and updates the density and, if asked, its gradient.
     pub fn evaluate(&mut self, chart: &Chart, with_gradient: bool, workspace: &mut Workspace) {
-        chart.frame.unwhiten(&self.position, &mut self.free);
+        let log_jacobian = self.locate(chart);
         self.gradient.resize(self.position.len(), 0.0);
         self.log_likelihood = workspace.propose_free(
             chart.states,
             &self.free,
             with_gradient.then_some(&mut self.gradient),
         );
-        self.density = workspace.free_density(&workspace.proposal, self.log_likelihood);
+        self.density =
+            workspace.free_density(&workspace.proposal, self.log_likelihood) + log_jacobian;
         if with_gradient {
+            chart.warp.straighten_gradient(&self.straight, &mut self.gradient);
             chart.frame.whiten_gradient(&mut self.gradient);
         }
     }
 
     /// Makes the parameters at the position the proposal again, without a pass over the data.
     pub fn propose(&mut self, chart: &Chart, workspace: &mut Workspace) {
-        chart.frame.unwhiten(&self.position, &mut self.free);
+        self.locate(chart);
         workspace.engine.model().from_free(chart.states, &self.free, &mut workspace.proposal);
     }
 

@@ -10,6 +10,7 @@ mod frame;
 mod hamiltonian;
 mod pilot;
 mod proposals;
+mod warp;
 
 use hmm_core::{Model, Parameters};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ pub use proposals::{Independence, Walk};
 
 use self::anneal::Ladder;
 use self::frame::Frame;
+use self::warp::Warp;
 use crate::kernel::{State, Workspace, is_representable};
 use crate::metropolis::AdaptiveMetropolis;
 use crate::relabel::{Assignment, Pivot};
@@ -34,6 +36,7 @@ pub const MAX_DIMENSION: usize = 800;
 pub struct Chart {
     states: usize,
     pivot: Pivot,
+    warp: Warp,
     frame: Frame,
     /// The leapfrog step and the mean length of a trajectory, in the frame's units.
     step: f64,
@@ -59,6 +62,11 @@ impl Chart {
         (self.duration / self.step).clamp(1.0, hamiltonian::MAX_LEAPFROGS)
     }
 
+    /// Whether the draws spread much further than the curvature suggests, as they do along a ridge.
+    pub fn is_loose(&self) -> bool {
+        self.duration > 3.0
+    }
+
     /// The number of gradients in one pass of the [`Annealer`].
     pub fn annealing_steps(&self) -> usize {
         self.ladder.steps
@@ -79,6 +87,8 @@ pub(crate) struct Locator {
     renumbered: Option<Parameters>,
     free: Vec<f64>,
     white: Vec<f64>,
+    /// Of the unconstrained coordinates by the straightened ones.
+    log_jacobian: f64,
 }
 
 impl Locator {
@@ -88,8 +98,14 @@ impl Locator {
         let renumbered = self.renumbered.get_or_insert_with(|| parameters.clone());
         renumbered.permute_from(parameters, self.assignment.order());
         model.to_free(renumbered, &mut self.free);
-        chart.frame.whiten(&self.free, &mut self.white);
+        self.whiten(chart);
         frame::square(&self.white)
+    }
+
+    fn whiten(&mut self, chart: &Chart) {
+        self.white.clone_from(&self.free);
+        self.log_jacobian = chart.warp.straighten(&mut self.white);
+        chart.frame.whiten(&mut self.white);
     }
 
     /// The chart that owns `parameters`, with their numbering there left in `assignment`.
@@ -107,6 +123,7 @@ impl Locator {
             let misfit = |index: usize| {
                 (
                     0.5 * self.distance(&charts[index], model, parameters)
+                        + self.log_jacobian
                         + charts[index].frame.log_volume(),
                     index,
                 )
@@ -130,7 +147,7 @@ impl Locator {
             std::mem::swap(&mut workspace.proposal, &mut state.parameters);
         }
         workspace.model().to_free(&state.parameters, &mut self.free);
-        charts[owner].frame.whiten(&self.free, &mut self.white);
+        self.whiten(&charts[owner]);
         is_representable(&self.free).then_some(owner)
     }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::anneal::Ladder;
 use super::frame::Frame;
 use super::hamiltonian::Particle;
+use super::warp::Warp;
 use super::{Annealer, Chart, Locator};
 use crate::bridge::Crossings;
 use crate::kernel::{Kernel, State, Stop, Stopped, Workspace};
@@ -66,10 +67,14 @@ impl Pilot {
         let root = mode
             .curvature(&mut workspace, stop)?
             .tr_solve_lower_triangular(&DMatrix::identity(size, size));
-        Ok(root.and_then(|root| Frame::new(centre, &root)).map(|frame| Self {
+        let warp = Warp::at(engine.model(), mode.states(), &centre);
+        warp.rebase(&mut centre);
+        let frame = root.and_then(|root| Frame::new(centre, &rebased(&warp, root)));
+        Ok(frame.map(|frame| Self {
             chart: Chart {
                 states: mode.states(),
                 pivot: Pivot::at(&mode.parameters),
+                warp,
                 frame,
                 step: 0.7 / (size as f64).powf(0.25),
                 duration: 1.5,
@@ -150,7 +155,8 @@ impl Pilot {
         next.refit(&draws, engine, stop)?;
 
         // A frame needs draws in proportion to its size, and more where the shape is far from Gaussian.
-        let wanted = (2.0 * self.chart.frame.dimension() as f64 + 60.0) * next.chart.duration;
+        let wanted =
+            (2.0 * self.chart.frame.dimension() as f64 + 60.0) * next.chart.duration.min(4.0);
         let affordable = if window_work < 2e6 { 1000.0 } else { 0.0 };
         next.window *= 2;
         if self.window > 10
@@ -169,6 +175,13 @@ impl Pilot {
         stop: Stop<'_>,
     ) -> Result<(), Stopped> {
         self.chart.pivot.refine(draws);
+        let coordinates = |draw: &Parameters| {
+            let mut free = Vec::new();
+            engine.model().to_free(&self.chart.pivot.relabel(draw), &mut free);
+            free
+        };
+        let coordinates = draws.iter().map(coordinates).collect();
+        self.chart.warp.fit(coordinates);
         let chart = &self.chart;
         let whiten = |draws: &[Parameters]| {
             let (mut workspace, mut locator, mut particle) =
@@ -208,7 +221,7 @@ impl Pilot {
         seed: u64,
         stop: Stop<'_>,
     ) -> Result<(), Stopped> {
-        let factor = self.chart.frame.factor();
+        let factor = rebased(&self.chart.warp, self.chart.frame.factor());
         let covariance = &factor * factor.transpose();
         if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
             self.chart.walk = walk;
@@ -314,6 +327,12 @@ impl Pilot {
             ((ladder.steps as f64 * excess.clamp(2.0, 4.0)) as usize).max(least).min(MAX_RUNGS);
         true
     }
+}
+
+/// Takes a covariance's root between unconstrained and straightened coordinates, near their centre.
+fn rebased(warp: &Warp, mut root: DMatrix<f64>) -> DMatrix<f64> {
+    root.column_iter_mut().for_each(|mut column| warp.rebase(column.as_mut_slice()));
+    root
 }
 
 /// How far one move went in its trial.

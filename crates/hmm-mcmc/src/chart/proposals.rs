@@ -35,6 +35,7 @@ impl Kernel for Independence<'_> {
         let log_proposal =
             |white: &[f64]| -0.5 * (freedom + size as f64) * (square(white) / freedom).ln_1p();
         let before = workspace.free_density(&state.parameters, state.log_likelihood)
+            + self.locator.log_jacobian
             - log_proposal(&self.locator.white);
         let radius = (0.5 * freedom / random::gamma(0.5 * freedom, rng)).sqrt();
         particle.position.clear();

@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 use hmm_mcmc::Draws;
 
 use super::Checkpoint;
+use super::run::Run;
 use super::task::{Target, Task};
 use crate::Sampler;
-use crate::survey::{Job, Survey};
-use crate::sweep::knob;
+use crate::survey::{Job, NEGLIGIBLE, Survey};
+
 use crate::verdict::{MAX_R_HAT, MIN_ESS, Problem, Visits, judge_parameters};
 
 /// Above this R-hat, more of the same is unlikely to help.
@@ -18,7 +19,7 @@ const STUCK: f64 = 1.15;
 /// A K with this share of the visits gets a chart when mixing is slow.
 const COMMON: f64 = 0.03;
 /// Once this much work is done, parameters are sampled even though K has not converged.
-const IMPATIENCE: f64 = 5e9;
+const IMPATIENCE: f64 = 1e10;
 /// The work that chains at one K get even if they need less.
 const GENEROUS: f64 = 1.5e8;
 
@@ -27,7 +28,7 @@ fn growth(problems: &[Problem], precision: f64) -> f64 {
     let needed = problems.iter().map(|problem| match problem {
         Problem::Imprecise(state) => (state.mcse / precision).powi(2),
         Problem::TooFewDraws { ess, .. } => MIN_ESS / ess,
-        Problem::Disagreement { r_hat, .. } => ((r_hat - 1.0) / (MAX_R_HAT - 1.0)).max(1.4),
+        Problem::Disagreement { r_hat, .. } => ((r_hat - 1.0) / (MAX_R_HAT - 1.0)).max(1.3),
         _ => 1.0,
     });
     needed.fold(1.0, f64::max)
@@ -44,6 +45,16 @@ fn chart(states: usize) -> [Task; 3] {
     [Task::Search(states), Task::Refine(Some(states)), Task::Chart(states)]
 }
 
+/// The tasks that give chains a new recipe, and then so many iterations.
+fn restart(target: Target, warmup: usize, iterations: usize) -> [Task; 4] {
+    [
+        Task::Retune(target),
+        Task::Extend(target, warmup),
+        Task::Discard(target),
+        Task::Extend(target, iterations),
+    ]
+}
+
 impl Checkpoint {
     /// The next tasks; none once the fit is complete.
     pub(super) fn review(&mut self, job: Job<'_>) -> Vec<Task> {
@@ -52,28 +63,25 @@ impl Checkpoint {
         } else {
             (Vec::new(), Some(*self.settings.states.start()))
         };
-        let spent = self.runs.get(&Target::Across).map_or(0.0, |run| run.work()) + self.survey.work;
-        let at_work =
-            |states: usize| self.runs.get(&Target::At(states)).map_or(0.0, |run| run.work());
-        let is_due = |&states: &usize| {
-            tasks.is_empty()
-                || (self.settings.length.is_none()
-                    && spent > IMPATIENCE
-                    && at_work(states) < 0.2 * spent)
+        let spent = self.work(Target::Across) + self.survey.work;
+        let is_overdue = |states: usize| {
+            self.settings.length.is_none()
+                && spent > IMPATIENCE
+                && self.work(Target::At(states)) < 0.2 * spent
         };
+        let due = selected.filter(|&states| tasks.is_empty() || is_overdue(states));
         let wanted: BTreeSet<usize> =
-            selected.filter(is_due).into_iter().chain(self.requested.iter().copied()).collect();
+            due.into_iter().chain(self.requested.iter().copied()).collect();
         // These go first, so that a run that is cut short has parameters to show.
-        tasks.splice(
-            0..0,
-            wanted.into_iter().flat_map(|states| self.review_at(states, job)).collect::<Vec<_>>(),
-        );
+        let first: Vec<Task> =
+            wanted.into_iter().flat_map(|states| self.review_at(states, job)).collect();
+        tasks.splice(0..0, first);
         if tasks.is_empty() && self.settings.jumps() && !self.runs.contains_key(&Target::Doubled) {
-            let iterations = (self.runs[&Target::Across].iterations() / 8).max(20);
+            let iterations = (self.runs[&Target::Across].iterations() / 12).max(20);
             for target in [Target::Halved, Target::Doubled] {
                 tasks.extend([
                     Task::Start(target),
-                    Task::Extend(target, iterations / 4),
+                    Task::Extend(target, iterations / 5),
                     Task::Discard(target),
                     Task::Extend(target, iterations),
                 ]);
@@ -82,15 +90,19 @@ impl Checkpoint {
         tasks
     }
 
+    fn work(&self, target: Target) -> f64 {
+        self.runs.get(&target).map_or(0.0, Run::work)
+    }
+
     /// The iterations of a first stretch of warm-up or of sampling.
     fn first_stretch(&self, states: usize, job: Job<'_>) -> usize {
         let most = if self.settings.sampler == Sampler::Auto { 200.0 } else { 1000.0 };
-        (2e8 / job.engine.costs(states).likelihood).clamp(40.0, most) as usize
+        (2e7 / job.engine.costs(states).likelihood).clamp(60.0, most) as usize
     }
 
-    /// The work that one K's weighing may take next.
+    /// The work that the next weighing or comparison may take.
     fn budget(&self, target: Target) -> f64 {
-        3e8 + 0.5 * (self.survey.work + self.runs.get(&target).map_or(0.0, |run| run.work()))
+        2e8 + 0.3 * (self.survey.work + self.work(target))
     }
 
     fn review_across(&mut self, job: Job<'_>) -> (Vec<Task>, Option<usize>) {
@@ -99,17 +111,27 @@ impl Checkpoint {
         let stretch = self.first_stretch(favourite, job);
         let Some(run) = self.runs.get_mut(&TARGET) else {
             let exploration = length.map_or(stretch, |length| length.warmup / 2);
-            return (
-                chart(favourite)
+            let contenders = self.survey.contenders(favourite, &self.settings);
+            let first_look = |&states: &usize| {
+                chart(states)
                     .into_iter()
-                    .chain([Task::Start(TARGET), Task::Extend(TARGET, exploration)])
-                    .collect(),
+                    .chain((contenders.len() > 1).then_some(Task::Weigh(states, 0.5, 0.0)))
+            };
+            let bound = |&states: &usize| Task::Bound {
+                pair: [states, favourite],
+                ceiling: -NEGLIGIBLE,
+                se: 0.6,
+                budget: 3.0 * Survey::chart_work(states, job),
+            };
+            let tasks = contenders.iter().flat_map(first_look).chain(contenders.iter().map(bound));
+            return (
+                tasks.chain([Task::Start(TARGET), Task::Extend(TARGET, exploration)]).collect(),
                 None,
             );
         };
         run.reviews += 1;
-        let (run, visits) =
-            (&self.runs[&TARGET], Visits::of(self.runs[&TARGET].chains.traces(), &self.settings));
+        let run = &self.runs[&TARGET];
+        let visits = Visits::of(run.chains.traces(), &self.settings);
         let problems =
             visits.as_ref().map_or_else(Vec::new, |visits| visits.problems(&self.settings));
         let growth = growth(&problems, self.settings.precision);
@@ -120,32 +142,29 @@ impl Checkpoint {
             let (warmup, draws) = length.map_or((stretch / 4, 2 * stretch), |length| {
                 (length.warmup - length.warmup / 2, length.draws)
             });
-            remedies.extend([
-                Task::Retune(TARGET),
-                Task::Extend(TARGET, warmup),
-                Task::Discard(TARGET),
-                Task::Extend(TARGET, draws),
-            ]);
+            remedies.extend(restart(TARGET, warmup, draws));
             return (remedies, None);
         };
         self.error = Some(visits.least_precise().mcse);
-        let (iterations, doubts) =
-            (run.iterations(), visits.doubts(&self.survey, job.engine, &self.settings));
-        let is_stranded = !self.stranded(TARGET, job.engine).is_empty();
-        let mut tasks: Vec<Task> =
-            doubts.iter().flat_map(|doubt| self.settle(doubt, visits.selected, job)).collect();
+        let (iterations, doubts) = (run.iterations(), visits.doubts(&self.survey, &self.settings));
+        let is_astray = !self.stranded(TARGET, job.engine).is_empty();
+        let is_outdated = growth > 4.0 && !run.is_lively() && run.recipe.is_outdated(&self.survey);
+        let mut tasks: Vec<Task> = doubts
+            .iter()
+            .flat_map(|doubt| self.settle(doubt, &visits, growth < 2.0 || length.is_some()))
+            .collect();
         if length.is_none() {
-            let is_missed = doubts.iter().any(|doubt| matches!(doubt, Problem::MissedStates(_)));
-            let longer = (iterations as f64 * (1.15 * growth).clamp(1.3, 3.0)) as usize;
-            if is_missed || is_stranded || !remedies.is_empty() {
+            let longer = (iterations as f64 * (1.1 * growth).clamp(1.2, 3.0)) as usize;
+            // A doubt that outlasts two tries is about the chains, not about the odds.
+            let is_missed = doubts.iter().any(|doubt| match doubt {
+                Problem::UncertainNeighbour(states) => {
+                    self.doubts.get(states).is_some_and(|tries| *tries >= 2 && tries % 2 == 0)
+                }
+                _ => true,
+            });
+            if is_missed || is_astray || is_outdated || !remedies.is_empty() {
                 tasks.extend(remedies);
-                let iterations = longer.min(iterations * 3 / 2);
-                tasks.extend([
-                    Task::Retune(TARGET),
-                    Task::Extend(TARGET, iterations / 10),
-                    Task::Discard(TARGET),
-                    Task::Extend(TARGET, iterations),
-                ]);
+                tasks.extend(restart(TARGET, iterations / 8, iterations * 3 / 2));
             } else if !problems.is_empty() {
                 tasks.push(Task::Extend(TARGET, longer));
             }
@@ -161,62 +180,78 @@ impl Checkpoint {
         work_needed: f64,
         job: Job<'_>,
     ) -> Vec<Task> {
-        let occupied = self.runs[&Target::Across]
-            .chains
-            .current()
-            .iter()
-            .map(|position| position.states())
-            .filter(|_| is_stuck);
-        let common = visits
-            .states
-            .iter()
-            .filter(|state| state.probability >= knob("COMMON", COMMON))
-            .map(|state| state.k);
-        let worth_it = |states: &usize| {
-            !self.survey.is_ruled_out(*states, self.survey.favourite(&self.settings), job.engine)
-        };
-        let wanted: BTreeSet<usize> = common.chain(occupied).filter(worth_it).collect();
-        let is_unready =
-            |states: &&usize| self.survey.regions_at(**states).all(|region| !region.is_crossable());
-        let cost: f64 =
-            wanted.iter().filter(is_unready).map(|&states| Survey::chart_work(states, job)).sum();
-        let is_slow = wanted.len() > 1 && cost > 0.0 && work_needed > knob("SLOW", 10.0) * cost;
-        if self.settings.sampler == Sampler::Textbook || !(is_stuck || is_slow) {
+        let (run, favourite) = (&self.runs[&Target::Across], self.survey.favourite(&self.settings));
+        if self.settings.sampler == Sampler::Textbook || run.is_lively() {
             return Vec::new();
         }
-        let budget = self.budget(Target::Across).max(0.1 * work_needed.min(2e10));
-        let tasks = wanted
-            .into_iter()
-            .flat_map(|states| chart(states).into_iter().chain([Task::Weigh(states, 0.5, budget)]));
+        let budget = self.budget(Target::Across);
+        let common =
+            visits.states.iter().filter(|state| state.probability >= COMMON).map(|state| state.k);
+        let wanted: BTreeSet<usize> = common
+            .chain([favourite])
+            .filter(|&states| !self.survey.is_ruled_out(states, favourite))
+            .collect();
+        if is_stuck && run.reviews == 1 {
+            // A chain that has not come down may be at a K that is quickly shown to have no mass.
+            let bound = |states: usize| Task::Bound {
+                pair: [states, favourite],
+                ceiling: -0.5 * NEGLIGIBLE,
+                se: 1.0,
+                budget: 1.0,
+            };
+            return [Task::Inspect(Target::Across), Task::Refine(None)]
+                .into_iter()
+                .chain(wanted.into_iter().map(bound))
+                .collect();
+        }
+        let cost: f64 = wanted
+            .iter()
+            .filter(|&&states| !self.survey.is_charted(states))
+            .map(|&states| Survey::chart_work(states, job))
+            .sum();
+        let is_slow = cost > 0.0 && work_needed > 8.0 * cost;
+        if !(is_slow || is_stuck && (cost > 0.0 || run.reviews.is_multiple_of(3))) {
+            return Vec::new();
+        }
+        // A spare state needs annealing only if blind jumps have failed with the help of its chart.
+        let weigh = |states: usize| {
+            (states <= self.survey.supported() + usize::from(run.reviews > 5))
+                .then_some(Task::Weigh(states, 0.5, budget))
+        };
+        let tasks =
+            wanted.into_iter().flat_map(|states| chart(states).into_iter().chain(weigh(states)));
         is_stuck.then_some(Task::Inspect(Target::Across)).into_iter().chain(tasks).collect()
     }
 
-    /// The next thing to try about a K in doubt: the cheap bridge first, and then annealing.
-    fn settle(&mut self, doubt: &Problem, selected: usize, job: Job<'_>) -> Vec<Task> {
+    /// The next thing to try about a K in doubt. Until the chains are nearly done, their own visits
+    /// may yet settle it, unless they make next to none.
+    fn settle(&mut self, doubt: &Problem, visits: &Visits, is_late: bool) -> Vec<Task> {
         let (&Problem::UncertainNeighbour(states) | &Problem::MissedStates(states)) = doubt else {
             return Vec::new();
         };
-        let tries = *self.doubts.entry(states).and_modify(|tries| *tries += 1).or_default();
-        let budget = self.budget(Target::Across);
-        if self.settings.length.is_some() && tries > 2 {
+        let is_missed = matches!(doubt, Problem::MissedStates(_));
+        if !(is_late || is_missed || visits.at(states).probability < 1e-3) {
             return Vec::new();
         }
-        let is_dear = Survey::chart_work(states, job) > 10.0 * budget
-            || job.engine.model().dimension(states) > hmm_mcmc::chart::MAX_DIMENSION;
-        if states.abs_diff(selected) == 1
-            && matches!(doubt, Problem::UncertainNeighbour(_))
-            && (tries == 0 || is_dear)
-        {
-            return vec![
-                Task::Search(states.max(selected)),
-                Task::Refine(None),
-                Task::Bridge(states.min(selected)),
-            ];
+        let tries = *self.doubts.entry(states).and_modify(|tries| *tries += 1).or_default();
+        if self.settings.length.is_some() && tries > 3 {
+            return Vec::new();
         }
-        let se = 0.3 * 0.7_f64.powi(tries as i32);
-        [selected, states]
+        let (pair, se, budget) = (
+            [states, visits.selected],
+            0.25 * 0.8_f64.powi(tries as i32),
+            self.budget(Target::Across),
+        );
+        let bound =
+            Task::Bound { pair, ceiling: visits.ceiling(states, &self.settings), se, budget };
+        let jumps = pair
             .into_iter()
-            .flat_map(|states| chart(states).into_iter().chain([Task::Weigh(states, se, budget)]))
+            .filter(|_| is_missed)
+            .flat_map(|states| chart(states).into_iter().chain([Task::Weigh(states, se, budget)]));
+        [Task::Search(states.max(visits.selected)), Task::Refine(None)]
+            .into_iter()
+            .chain(jumps)
+            .chain([bound])
             .collect()
     }
 
@@ -236,10 +271,10 @@ impl Checkpoint {
         }
         if run.reviews == 2 {
             let affordable = GENEROUS / run.chains.iteration_work().unwrap_or(GENEROUS);
-            let least = 1.5 * MIN_ESS / self.settings.chains as f64;
+            let least = 2.0 * MIN_ESS / self.settings.chains as f64;
             let draws =
                 length.map_or(affordable.min(1000.0).max(least) as usize, |length| length.draws);
-            return vec![Task::Retune(target), Task::Discard(target), Task::Extend(target, draws)];
+            return restart(target, 0, draws).into();
         }
         let draws = length
             .is_none()
@@ -251,11 +286,10 @@ impl Checkpoint {
         let longer =
             (run.iterations() as f64 * (1.2 * growth(&problems, 1.0)).clamp(1.5, 3.0)) as usize;
         if is_stranded || (is_stuck(&problems) && run.reviews > 3) {
-            let remedies = [Task::Inspect(target)]
-                .into_iter()
-                .chain(chart(states))
-                .chain([weigh, Task::Retune(target)]);
-            remedies.chain([Task::Extend(target, longer)]).collect()
+            let remedies = [Task::Inspect(target)].into_iter().chain(chart(states)).chain([weigh]);
+            remedies
+                .chain(restart(target, run.iterations() / 8, run.iterations() * 3 / 2))
+                .collect()
         } else if !problems.is_empty() {
             vec![Task::Extend(target, longer)]
         } else {

@@ -155,9 +155,7 @@ impl Posterior {
         // One fit's knowledge settles a doubt, and one fit's contradiction stands.
         let doubts: Vec<_> = visits
             .iter()
-            .flat_map(|visits| {
-                fits.iter().map(|fit| visits.doubts(&fit.state.survey, &fit.engine, settings))
-            })
+            .flat_map(|visits| fits.iter().map(|fit| visits.doubts(&fit.state.survey, settings)))
             .collect();
         let stands = |doubt: &&Problem| {
             matches!(doubt, Problem::MissedStates(_))
@@ -189,9 +187,9 @@ impl Posterior {
             problems.push(Problem::Unfinished);
         }
 
-        let probabilities = visits.as_ref().map_or_else(Vec::new, |visits| {
-            visits.probabilities(&first.state.survey, &first.engine)
-        });
+        let probabilities = visits
+            .as_ref()
+            .map_or_else(Vec::new, |visits| visits.probabilities(&first.state.survey, settings));
         let at_largest = probabilities
             .last()
             .filter(|largest| settings.jumps() && largest.probability >= 0.01)

@@ -2,7 +2,7 @@
 
 use hmm_core::{Engine, Parameters};
 use hmm_mcmc::chart::{self, Chart};
-use hmm_mcmc::{Chains, Stop, Stopped, Workspace};
+use hmm_mcmc::{Chains, Stop, Stopped, Trace, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::{NEGLIGIBLE, Region, Survey};
@@ -34,6 +34,21 @@ impl Run {
         self.is_warm && self.chains.draws() > 0
     }
 
+    /// How often each chain's K differs from its last draw's.
+    pub fn changes(&self) -> impl Iterator<Item = f64> {
+        let changes = |trace: &Trace| {
+            trace.states.windows(2).filter(|pair| pair[0] != pair[1]).count() as f64
+        };
+        self.chains.traces().iter().map(changes)
+    }
+
+    /// Whether the chains all change K, and often enough to need no help.
+    pub fn is_lively(&self) -> bool {
+        let draws = (self.chains.draws() * self.chains.traces().len()) as f64;
+        self.changes().all(|changes| changes > 0.0)
+            && self.changes().sum::<f64>() > 0.08 * draws * (self.chains.thinning() as f64).sqrt()
+    }
+
     /// The work that those took.
     pub fn work(&self) -> f64 {
         self.iterations() as f64 * self.chains.iteration_work().unwrap_or(0.0)
@@ -61,34 +76,17 @@ impl Run {
     }
 }
 
-/// The region that certainly holds the most mass among `states`, with a lower bound on that mass.
-pub(super) fn heaviest(
-    survey: &Survey,
-    states: impl Iterator<Item = usize>,
-) -> Option<(&Region, f64)> {
-    let bound =
-        |region: &Region| region.mass.map_or(f64::NEG_INFINITY, |mass| mass.value - 2.0 * mass.se);
-    states
-        .flat_map(|states| survey.regions_at(states))
-        .map(|region| (region, bound(region)))
-        .reduce(|best, next| if next.1 > best.1 { next } else { best })
-}
-
-/// Whether a chain is in a mode that has negligible mass beside `best`.
-pub(super) fn is_stranded(
-    position: &Parameters,
-    (best, mass): (&Region, f64),
-    survey: &Survey,
-    engine: &Engine,
-) -> bool {
+/// Whether a chain is in a mode that has negligible mass beside the heaviest at its own K.
+pub(super) fn is_in_light_mode(position: &Parameters, survey: &Survey, engine: &Engine) -> bool {
     let regions: Vec<&Region> = survey.regions_at(position.states()).collect();
     let charts: Vec<Chart> = regions.iter().map(|region| region.pilot.chart.clone()).collect();
-    let Some(owner) = chart::owner(&charts, engine.model(), position) else {
-        return survey.is_ruled_out(position.states(), best.states(), engine);
-    };
-    let is_light =
-        regions[owner].mass.is_some_and(|own| own.value + 2.0 * own.se < mass - NEGLIGIBLE);
+    let Some(owner) = chart::owner(&charts, engine.model(), position) else { return false };
+    let masses =
+        regions[owner].mass.zip(survey.heaviest(position.states()).and_then(|best| best.mass));
+    let is_light = masses.is_some_and(|(own, best)| {
+        own.value + 2.0 * own.se.hypot(best.se) < best.value - NEGLIGIBLE
+    });
     // Far below every draw of the region that owns it, it is in some other mode, which has no chart.
     let (mean, sd) = regions[owner].pilot.level;
-    is_light || Workspace::new(engine).log_likelihood(position) < mean - 6.0 * sd - 4.0
+    is_light || Workspace::new(engine).log_likelihood(position) < mean - 8.0 * sd - 6.0
 }

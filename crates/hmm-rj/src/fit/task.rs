@@ -6,7 +6,7 @@ use hmm_mcmc::{Chains, Stopped};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
-use super::run::{Run, heaviest, is_stranded};
+use super::run::{Run, is_in_light_mode};
 use crate::Sampler;
 use crate::survey::{Job, NEGLIGIBLE};
 use crate::sweep::Recipe;
@@ -46,8 +46,13 @@ pub(super) enum Task {
     Chart(usize),
     /// Weigh a K to this error, within this budget.
     Weigh(usize, f64, f64),
-    /// Bridge this K and the next.
-    Bridge(usize),
+    /// See [`Survey::bound`](crate::survey::Survey::bound).
+    Bound {
+        pair: [usize; 2],
+        ceiling: f64,
+        se: f64,
+        budget: f64,
+    },
     Start(Target),
     /// Reach this many iterations since warm-up.
     Extend(Target, usize),
@@ -69,7 +74,9 @@ impl std::fmt::Display for Task {
             }
             Self::Chart(states) => write!(out, "tuning at K = {states}"),
             Self::Weigh(states, ..) => write!(out, "weighing K = {states}"),
-            Self::Bridge(states) => write!(out, "comparing K = {states} with {}", states + 1),
+            Self::Bound { pair: [states, reference], .. } => {
+                write!(out, "comparing K = {states} with {reference}")
+            }
             Self::Start(target)
             | Self::Extend(target, _)
             | Self::Retune(target)
@@ -99,7 +106,9 @@ impl Task {
                     .get_mut(target)
                     .map_or(Ok(true), |run| run.extend(*iterations, &engine, job.stop));
             }
-            Self::Bridge(states) => fit.survey.bridge(*states, job)?,
+            Self::Bound { pair, ceiling, se, budget } => {
+                return fit.survey.bound(*pair, *ceiling, *se, budget, job);
+            }
             Self::Start(target) => fit.start(*target, job),
             Self::Inspect(target) => fit.survey.inspect(fit.runs[target].chains.current(), job)?,
             Self::Retune(target) => fit.retune(*target, job),
@@ -130,10 +139,15 @@ impl Checkpoint {
         } else {
             self.survey.favourite(&self.settings)
         };
+        let across = self
+            .runs
+            .get(&Target::Across)
+            .filter(|run| run.iterations() > 0 && !matches!(target, Target::At(_)));
         Recipe::new(
             self.settings.sampler,
             self.range(target),
             typical,
+            across.map(|run| run.work() / (run.changes().sum::<f64>() + 1.0)),
             &self.survey,
             job.engine,
             job.observations,
@@ -186,9 +200,8 @@ impl Checkpoint {
             // Chains start above and below the favourite, so that they have to travel to agree.
             Target::Across => {
                 let favourite = survey.favourite(&self.settings);
-                let lower = Some(favourite - 1).filter(|&lower| {
-                    lower >= least && !survey.is_ruled_out(lower, favourite, job.engine)
-                });
+                let lower = Some(favourite - 1)
+                    .filter(|&lower| lower >= least && !survey.is_ruled_out(lower, favourite));
                 if chain % 2 == 1 {
                     most.min(favourite + 1)
                 } else {
@@ -200,28 +213,37 @@ impl Checkpoint {
             survey.best(states).is_some_and(|best| best.height - own.height < NEGLIGIBLE)
         };
         let own = survey.own(chain, states).filter(competitive).map(|own| &own.parameters);
-        let shared = || {
-            heaviest(survey, states..states + 1)
-                .map(|(region, _)| region.pilot.draw(chain))
-                .or(survey.best(states).map(|best| &best.parameters))
-        };
-        own.or_else(shared).cloned().unwrap_or_else(|| from_prior(states))
+        own.cloned().or_else(|| survey.start(chain, states)).unwrap_or_else(|| from_prior(states))
     }
 
-    /// The chains that are in a mode of negligible mass, each with a draw from the heaviest mode.
+    /// The chains that are stuck where there is next to no mass, each with a better place.
     pub(super) fn stranded(&self, target: Target, engine: &Engine) -> Vec<(usize, Parameters)> {
-        let Some((run, best)) =
-            self.runs.get(&target).zip(heaviest(&self.survey, self.range(target)))
-        else {
-            return Vec::new();
+        let evidences = self.survey.evidences(true);
+        let masses = self
+            .range(target)
+            .filter_map(|states| Some((states, evidences.combine(&[(states, 1.0)])?)));
+        let best = masses.max_by(|a, b| (a.1.value - a.1.se).total_cmp(&(b.1.value - b.1.se)));
+        let Some((run, (best, _))) = self.runs.get(&target).zip(best) else { return Vec::new() };
+        let rescue = |(chain, (position, trace)): (usize, (&Parameters, &hmm_mcmc::Trace))| {
+            // A short visit to an unlikely K is as it should be.
+            let stays_away = trace.states[trace.states.len() / 2..]
+                .iter()
+                .all(|&states| usize::from(states) != best);
+            let is_unlikely = evidences
+                .odds(position.states(), best)
+                .is_some_and(|odds| odds.value + 2.0 * odds.se < -0.5 * NEGLIGIBLE);
+            let states = if stays_away && is_unlikely { best } else { position.states() };
+            (states != position.states() || is_in_light_mode(position, &self.survey, engine))
+                .then_some(())?;
+            Some((chain, self.survey.start(chain, states)?))
         };
-        let lost = run
-            .chains
+        run.chains
             .current()
             .iter()
+            .zip(run.chains.traces())
             .enumerate()
-            .filter(|(_, position)| is_stranded(position, best, &self.survey, engine));
-        lost.map(|(chain, _)| (chain, best.0.pilot.draw(chain).clone())).collect()
+            .filter_map(rescue)
+            .collect()
     }
 
     fn retune(&mut self, target: Target, job: Job<'_>) {

@@ -155,7 +155,8 @@ impl SplitMerge {
                 });
             }
         }
-        self.affinities.iter_mut().for_each(|entry| *entry = (*entry + 0.15).recip().powi(2));
+        let tolerance = 4.0 * 0.45_f64.powi(self.scales as i32);
+        self.affinities.iter_mut().for_each(|entry| *entry = (*entry + tolerance).recip().powi(2));
         self.affinities.iter_mut().step_by(states + 1).for_each(|entry| *entry = 0.0);
         simplex::normalize(&mut self.affinities);
     }

@@ -13,6 +13,8 @@ use crate::jump::{Shuffle, SplitMerge};
 const MAX_CHARTS: usize = 4;
 /// The gap between the two directions' log weights, in nats, that annealing is lengthened to.
 const GAP: f64 = 2.5;
+/// The passes that each walker must have made before their error is believed.
+const FEWEST_PASSES: usize = 16;
 
 /// A charted mode.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +24,7 @@ pub(crate) struct Region {
     crossings: Vec<Crossings>,
     /// The log evidence of its cell.
     pub mass: Option<LogRatio>,
+    annealing_work: f64,
 }
 
 impl Region {
@@ -29,13 +32,21 @@ impl Region {
         self.pilot.chart.states()
     }
 
-    /// Whether its ladder has proved long enough for passes to be accepted as jumps.
+    /// Whether its passes in the two directions overlap, so that they can be accepted as jumps.
     pub fn is_crossable(&self) -> bool {
-        !self.crossings.is_empty()
+        self.mass.is_some_and(|mass| mass.se < 1.0)
     }
 
     fn passes(&self) -> usize {
         self.crossings.first().map_or(0, |walker| walker.forward.len())
+    }
+
+    /// What its error adds to that of the `total` at its K, allowing that it may be underestimated.
+    fn doubt(&self, total: f64) -> f64 {
+        self.mass.map_or(f64::INFINITY, |mass| {
+            let se = mass.se * (FEWEST_PASSES as f64 / self.passes().max(4) as f64).max(1.0).sqrt();
+            se * (mass.value + se - total).min(0.0).exp()
+        })
     }
 }
 
@@ -53,75 +64,124 @@ impl Survey {
             .filter(move |region| region.states() == states && region.pilot.is_settled())
     }
 
+    /// The region at this K that most surely has the most mass; until they are weighed, the one
+    /// that fits best.
+    pub fn heaviest(&self, states: usize) -> Option<&Region> {
+        let is_weighed = self.mass(states).is_some();
+        let weight = |region: &Region| {
+            region
+                .mass
+                .filter(|_| is_weighed)
+                .map_or(region.pilot.level.0, |mass| mass.value - 2.0 * mass.se)
+        };
+        self.regions_at(states).max_by(|a, b| weight(a).total_cmp(&weight(b)))
+    }
+
+    /// The heaviest site at this K that could hold a share of its mass and has not been looked at.
+    fn open_site(&self, states: usize) -> Option<usize> {
+        let (sites, bar) = (self.sites.get(&states)?, self.rough_mass(states)? - 0.75 * NEGLIGIBLE);
+        let masses = sites
+            .iter()
+            .enumerate()
+            .filter(|(_, site)| !site.charted)
+            .filter_map(|(index, site)| Some((index, site.rough_mass?)));
+        masses
+            .filter(|(_, mass)| *mass >= bar)
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|site| site.0)
+    }
+
+    pub fn is_charted(&self, states: usize) -> bool {
+        self.open_site(states).is_none()
+            && self
+                .regions
+                .iter()
+                .all(|region| region.states() != states || region.pilot.is_settled())
+    }
+
     /// Goal: every mode at this K that could hold a share of its mass lies under a chart.
     pub fn chart(&mut self, states: usize, job: Job<'_>) -> Result<bool, Stopped> {
-        let model = job.engine.model();
-        if let Some(index) = self.regions.iter().position(|region| !region.pilot.is_settled()) {
-            let pilot = self.regions[index].pilot.adapt(
-                job.engine,
-                &job.companion(),
-                job.seed,
-                job.stop,
-            )?;
-            self.work += pilot.work - self.regions[index].pilot.work;
-            // Its walkers may have drifted into a mode that has a chart already.
-            let overlaps = |other: &Region| {
-                (0..4).filter(|&walker| other.pilot.chart.covers(model, pilot.draw(walker))).count()
-                    >= 2
-            };
-            if self.regions_at(states).any(overlaps) {
-                self.regions.remove(index);
-                return Ok(false);
-            }
-            if pilot.is_settled() {
-                // A new chart takes part of the others' cells.
-                self.regions
-                    .iter_mut()
-                    .filter(|region| region.states() == states)
-                    .for_each(|region| (region.crossings, region.mass) = (Vec::new(), None));
-            }
-            self.regions[index].pilot = pilot;
+        if let Some(index) = self
+            .regions
+            .iter()
+            .position(|region| region.states() == states && !region.pilot.is_settled())
+        {
+            self.adapt(index, job)?;
             return Ok(false);
         }
-        let (bar, charts) = (
-            self.rough_mass(states).unwrap_or(f64::NEG_INFINITY) - 0.75 * NEGLIGIBLE,
-            self.regions_at(states).count(),
-        );
-        let sites = self.sites.get(&states).map_or(&[][..], Vec::as_slice);
-        let mass = |index: &usize| sites[*index].rough_mass.unwrap_or(f64::NEG_INFINITY);
-        let open = (0..sites.len()).filter(|index| !sites[*index].charted && mass(index) >= bar);
-        let Some(index) = open.max_by(|a, b| mass(a).total_cmp(&mass(b))) else { return Ok(true) };
-        let mode = &sites[index].mode;
-        let covered = self
-            .regions_at(states)
-            .any(|region| region.pilot.chart.covers(model, &mode.parameters));
-        let has_room = charts < MAX_CHARTS || Some(mass(&index)) == self.rough_mass(states);
-        let pilot =
-            if has_room && !covered { Pilot::new(mode, job.engine, job.stop)? } else { None };
-        self.regions.extend(pilot.map(|pilot| Region { pilot, crossings: Vec::new(), mass: None }));
+        let Some(index) = self.open_site(states) else { return Ok(true) };
+        let (model, mode) = (job.engine.model(), &self.sites[&states][index].mode);
+        // A loose chart spans a ridge with many local modes, which its own kernels travel between.
+        let covers = |region: &Region| {
+            let (mean, sd) = region.pilot.level;
+            region.pilot.chart.covers(model, &mode.parameters)
+                || (region.pilot.chart.is_loose() && mode.log_likelihood < mean + 5.0 * sd)
+        };
+        let has_room = self.regions_at(states).count() < MAX_CHARTS || index == 0;
+        let pilot = if has_room && !self.regions_at(states).any(covers) {
+            Pilot::new(mode, job.engine, job.stop)?
+        } else {
+            None
+        };
+        self.regions.extend(pilot.map(|pilot| Region {
+            pilot,
+            crossings: Vec::new(),
+            mass: None,
+            annealing_work: 0.0,
+        }));
         self.sites.entry(states).or_default()[index].charted = true;
         Ok(false)
     }
 
+    fn adapt(&mut self, index: usize, job: Job<'_>) -> Result<(), Stopped> {
+        let (states, former) = (self.regions[index].states(), &self.regions[index].pilot);
+        let pilot = former.adapt(job.engine, &job.companion(), job.seed, job.stop)?;
+        self.work += pilot.work - former.work;
+        // Its walkers may have drifted into a mode that has a chart already.
+        let overlaps = |other: &Region| {
+            (0..4)
+                .filter(|&walker| other.pilot.chart.covers(job.engine.model(), pilot.draw(walker)))
+                .count()
+                >= 2
+        };
+        if self.regions_at(states).any(overlaps) {
+            self.regions.remove(index);
+            return Ok(());
+        }
+        if pilot.is_settled() {
+            self.forget_masses(states);
+        }
+        self.regions[index].pilot = pilot;
+        Ok(())
+    }
+
+    /// The cells at one K change whenever its charts do.
+    fn forget_masses(&mut self, states: usize) {
+        for region in self.regions.iter_mut().filter(|region| region.states() == states) {
+            (region.crossings, region.mass) = (Vec::new(), None);
+        }
+    }
+
     /// About how much work a chart at this K takes.
     pub fn chart_work(states: usize, job: Job<'_>) -> f64 {
-        60.0 * (2.0 * job.engine.model().dimension(states) as f64 + 60.0)
-            * (job.engine.costs(states).expectation + 1e3)
+        100.0
+            * (2.0 * job.engine.model().dimension(states) as f64 + 60.0)
+            * (job.engine.costs(states).expectation + 2e3)
+    }
+
+    pub(super) fn annealing_work(&self, states: usize) -> f64 {
+        self.regions_at(states).map(|region| region.annealing_work).sum()
     }
 
     /// The log evidence of this K, once all its charts have been weighed.
     pub fn mass(&self, states: usize) -> Option<LogRatio> {
-        let masses: Vec<LogRatio> =
-            self.regions_at(states).map(|region| region.mass).collect::<Option<_>>()?;
-        let mut shares: Vec<f64> = masses.iter().map(|mass| mass.value).collect();
-        let value = simplex::normalize_logs(&mut shares);
-        let variance: f64 = masses.iter().map(|mass| Self::doubt(mass, value).powi(2)).sum();
+        let mut masses: Vec<f64> = self
+            .regions_at(states)
+            .map(|region| Some(region.mass?.value))
+            .collect::<Option<_>>()?;
+        let value = simplex::normalize_logs(&mut masses);
+        let variance: f64 = self.regions_at(states).map(|region| region.doubt(value).powi(2)).sum();
         value.is_finite().then(|| LogRatio { value, se: variance.sqrt() })
-    }
-
-    /// What one cell's error adds to that of a total, allowing that the cell may be underestimated.
-    fn doubt(mass: &LogRatio, total: f64) -> f64 {
-        mass.se * (mass.value + mass.se - total).min(0.0).exp()
     }
 
     /// Goal: the log evidence of this K has an error of at most `se`, or `budget` work has gone into
@@ -133,34 +193,39 @@ impl Survey {
         budget: &mut f64,
         job: Job<'_>,
     ) -> Result<bool, Stopped> {
-        let members: Vec<usize> = (0..self.regions.len())
-            .filter(|&index| self.regions[index].states() == states)
-            .collect();
-        let total = self.mass(states);
-        let need = |&place: &usize| {
-            let region = &self.regions[members[place]];
-            let doubt = region.mass.map_or(f64::INFINITY, |mass| {
-                Self::doubt(&mass, total.map_or(f64::INFINITY, |total| total.value))
-            });
-            // An error from few passes is itself in doubt.
-            if region.passes() < 16 && doubt > 0.1 * se { doubt.max(2.0 * se) } else { doubt }
-        };
-        let Some(place) = (0..members.len()).max_by(|a, b| need(a).total_cmp(&need(b))) else {
-            return Ok(true);
-        };
-        let is_tried = need(&place).is_finite() || self.regions[members[place]].passes() > 64;
-        if (*budget <= 0.0 && is_tried)
-            || (need(&place) <= se && total.is_some_and(|total| total.se <= se))
+        let is_untried = self
+            .regions_at(states)
+            .any(|region| region.mass.is_none() && region.passes() < 4 * FEWEST_PASSES);
+        if (*budget <= 0.0 && !is_untried)
+            || self.heaviest(states).is_none()
+            || self.mass(states).is_some_and(|mass| mass.se <= se)
         {
             return Ok(true);
         }
+        let before = self.work;
+        self.anneal(states, job)?;
+        *budget -= self.work - before;
+        Ok(false)
+    }
+
+    /// Makes more annealing passes in the region that leaves this K's evidence most in doubt.
+    pub(super) fn anneal(&mut self, states: usize, job: Job<'_>) -> Result<(), Stopped> {
+        let is_member = |&index: &usize| {
+            self.regions[index].states() == states && self.regions[index].pilot.is_settled()
+        };
+        let members: Vec<usize> = (0..self.regions.len()).filter(is_member).collect();
+        let total = self.mass(states).map_or(f64::INFINITY, |mass| mass.value);
+        let doubt = |place: &usize| self.regions[members[*place]].doubt(total);
+        let Some(place) = (0..members.len()).max_by(|a, b| doubt(a).total_cmp(&doubt(b))) else {
+            return Ok(());
+        };
         let charts: Vec<Chart> =
             members.iter().map(|&index| self.regions[index].pilot.chart.clone()).collect();
         let mut region = self.regions[members[place]].clone();
         let pass = 12.0
             * charts[place].annealing_steps() as f64
             * (job.engine.costs(states).expectation + 1e3);
-        let passes = (region.passes() / 2).max(16).min((3e8 / pass) as usize).max(2);
+        let passes = (region.passes() / 2).max(FEWEST_PASSES).min((3e8 / pass) as usize).max(3);
         let before = region.pilot.work;
         let more = region.pilot.cross(
             &charts,
@@ -177,22 +242,19 @@ impl Survey {
             all.reverse.extend(more.reverse);
         }
         region.mass = bridge::estimate(&region.crossings).or(region.mass);
-        if region.passes() <= 64 && region.pilot.lengthen(&region.crossings, GAP) {
+        if region.passes() <= 4 * FEWEST_PASSES && region.pilot.lengthen(&region.crossings, GAP) {
             region.crossings.clear();
         }
-        let spent = region.pilot.work - before;
-        (*budget, self.work) = (*budget - spent, self.work + spent);
+        region.annealing_work += region.pilot.work - before;
+        self.work += region.pilot.work - before;
         // Walkers that never stay in their own cell show that it holds next to nothing.
-        let is_deserted = region.passes() >= 16
+        let is_deserted = region.passes() >= FEWEST_PASSES
             && region.crossings.iter().all(|walker| walker.reverse.is_empty());
         self.regions[members[place]] = region;
         if is_deserted {
             self.regions.remove(members[place]);
-            self.regions
-                .iter_mut()
-                .filter(|region| region.states() == states)
-                .for_each(|region| (region.crossings, region.mass) = (Vec::new(), None));
+            self.forget_masses(states);
         }
-        Ok(false)
+        Ok(())
     }
 }

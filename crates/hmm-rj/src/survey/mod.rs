@@ -3,6 +3,7 @@
 //! Each method that takes a [`Job`] does one bounded piece of work and says whether its goal is
 //! met. If it is stopped, it changes nothing.
 
+mod bridging;
 mod charting;
 mod odds;
 mod search;
@@ -17,8 +18,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::bridging::Bridge;
 pub(crate) use self::charting::Region;
-use self::odds::SplitBridge;
 use self::search::{SAME_HEIGHT, Search, race};
 use crate::Settings;
 
@@ -52,9 +53,10 @@ pub(crate) struct Survey {
     sites: BTreeMap<usize, Vec<Site>>,
     /// For each K, the joint searches since the last that found a higher mode.
     fruitless: BTreeMap<usize, usize>,
+    supported: usize,
     pub regions: Vec<Region>,
     /// Between each K and K + 1.
-    bridges: BTreeMap<usize, SplitBridge>,
+    bridges: BTreeMap<usize, Bridge>,
     /// The nominal work of all but the searches.
     pub work: f64,
 }
@@ -70,6 +72,7 @@ impl Survey {
             searches,
             sites: BTreeMap::new(),
             fruitless: BTreeMap::new(),
+            supported: 1,
             regions: Vec::new(),
             bridges: BTreeMap::new(),
             work: 0.0,
@@ -113,20 +116,32 @@ impl Survey {
         self.sites.get(&states)?.iter().filter_map(|site| site.rough_mass).reduce(f64::max)
     }
 
-    /// The allowed K with the largest rough mass.
+    /// The allowed K that seems to have the most mass.
     pub fn favourite(&self, settings: &Settings) -> usize {
-        let masses =
-            settings.states.clone().filter_map(|states| Some((states, self.rough_mass(states)?)));
+        let mass = |states: usize| {
+            self.mass(states)
+                .map(|mass| mass.value - mass.se)
+                .into_iter()
+                .chain(self.rough_mass(states))
+                .reduce(f64::max)
+        };
+        let masses = settings.states.clone().filter_map(|states| Some((states, mass(states)?)));
         masses.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(*settings.states.start(), |best| best.0)
     }
 
-    /// Whether this K's rough mass lies so far below another's that the roughness cannot explain it.
-    pub fn is_ruled_out(&self, states: usize, by: usize, engine: &Engine) -> bool {
-        let size = engine.model().dimension(states.max(by)) as f64;
-        let slack = if states < by { 2.0 + size / 10.0 } else { 8.0 + size / 4.0 };
-        self.rough_mass(states)
-            .zip(self.rough_mass(by))
-            .is_some_and(|(ours, theirs)| ours + slack < theirs - NEGLIGIBLE)
+    /// The most states that the data call for: with more, one is spare.
+    pub fn supported(&self) -> usize {
+        self.supported
+    }
+
+    /// The allowed K that have sharp modes of their own and might rival `reference`. Blind jumps can
+    /// miss these altogether.
+    pub fn contenders(&self, reference: usize, settings: &Settings) -> Vec<usize> {
+        let contends = |&states: &usize| {
+            states == reference
+                || (states <= self.supported && !self.is_ruled_out(states, reference))
+        };
+        settings.states.clone().filter(contends).collect()
     }
 
     /// Remembers a mode, and returns whether it is clearly the highest yet for its K.
@@ -191,6 +206,8 @@ impl Survey {
         also: Option<usize>,
         job: Job<'_>,
     ) -> Result<bool, Stopped> {
+        self.supported =
+            search::supported(self.sites.values().map(|sites| &sites[0].mode), job.engine);
         let bar = self.rough_mass(self.favourite(settings)).unwrap_or(f64::NEG_INFINITY)
             - 3.0 * NEGLIGIBLE;
         let wanted = |states: &usize| settings.states.contains(states) || also == Some(*states);
@@ -230,10 +247,10 @@ impl Survey {
             return Ok(false);
         }
         let favourite = self.favourite(settings);
-        let matter: BTreeSet<usize> = (favourite.saturating_sub(2)..=favourite + 2)
-            .filter(|states| settings.states.contains(states))
-            .chain(also)
-            .collect();
+        let near = (favourite.saturating_sub(2)..=favourite + 2)
+            .filter(|states| settings.states.contains(states));
+        let matter: BTreeSet<usize> =
+            near.chain(self.contenders(favourite, settings)).chain(also).collect();
         let is_open = |&states: &usize| {
             let (finders, searches) = self.finders(states);
             // Spare states make many modes of nearly one height, and sampling moves among those.

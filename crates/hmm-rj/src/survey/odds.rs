@@ -1,160 +1,201 @@
-//! The odds between two K, from outside the reversible-jump chains.
+//! Combines what is known of each K's evidence, and chooses how to learn more.
+//!
+//! Annealing gives one K's evidence, and is cheap where the data call for every state. A bridge gives
+//! the ratio of two neighbours, and is cheap where the larger has a spare state.
 
-use hmm_core::{Generator, Parameters, random};
-use hmm_mcmc::bridge::{self, Crossings, LogRatio};
-use hmm_mcmc::chart::Chart;
-use hmm_mcmc::{Kernel, State, Stopped, Within, Workspace};
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use hmm_mcmc::Stopped;
+use hmm_mcmc::bridge::LogRatio;
+use hmm_mcmc::chart::MAX_DIMENSION;
+use nalgebra::{DMatrix, DVector};
 
-use super::{Job, Survey};
-use crate::jump::{Jump, Shuffle, SplitMerge};
+use super::{Job, NEGLIGIBLE, Survey};
 
-const WALKERS: usize = 4;
+/// A standard error beyond which nothing is known.
+const UNKNOWN: f64 = 100.0;
 
-/// Splits proposed by walkers held at K and merges proposed by walkers held at K + 1, none of them
-/// made. It needs no chart, and measures odds far too long for a chain to visit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct SplitBridge {
-    walkers: Vec<[Parameters; 2]>,
-    crossings: Vec<Crossings>,
-    odds: Option<LogRatio>,
+/// The log evidence of every K searched, by weighted least squares over all estimates.
+pub(crate) struct Evidences {
+    values: DVector<f64>,
+    covariance: DMatrix<f64>,
 }
 
-/// Moves a walker on, and returns the log ratios of the jumps it proposes on the way.
-fn propose(
-    walker: &mut Parameters,
-    upward: bool,
-    warmup: usize,
-    count: usize,
-    charts: &[Chart],
-    rng: &mut Generator,
-    job: Job<'_>,
-) -> Result<(Vec<f64>, f64), Stopped> {
-    let (workspace, mut jump) =
-        (&mut Workspace::new(job.engine), SplitMerge::for_observations(job.observations));
-    let (mut within, mut shuffle) =
-        (Within::new(charts, job.observations), Shuffle::new(jump.clone()));
-    let mut state = State::new(walker.clone(), workspace);
-    let mut log_ratios = Vec::new();
-    for round in 0..warmup + count {
-        Stopped::check(job.stop)?;
-        within.spend(2.0 * workspace.costs(state.states()).likelihood, &mut state, rng, workspace);
-        shuffle.repeat(if upward { 0.0 } else { 0.5 }, &mut state, rng, workspace);
-        if round >= warmup {
-            let (model, from, to) =
-                (workspace.engine.model(), &state.parameters, &mut workspace.proposal);
-            let rest = if upward {
-                jump.up(model, from, to, rng)
-            } else {
-                jump.down(model, from, to, rng)
-            };
-            let log_ratio =
-                rest.map(|rest| rest + workspace.score_proposal() - state.log_likelihood);
-            log_ratios.push(log_ratio.unwrap_or(f64::NEG_INFINITY));
-        }
+impl Evidences {
+    /// Σ weight × log evidence over pairs of K and weight, if it is known.
+    pub fn combine(&self, terms: &[(usize, f64)]) -> Option<LogRatio> {
+        terms.iter().all(|term| (1..=self.values.len()).contains(&term.0)).then_some(())?;
+        let value = terms.iter().map(|&(k, weight)| weight * self.values[k - 1]).sum();
+        let covariance = |&(k, weight): &(usize, f64)| {
+            terms
+                .iter()
+                .map(|&(other, its)| weight * its * self.covariance[(k - 1, other - 1)])
+                .sum::<f64>()
+        };
+        let se = terms.iter().map(covariance).sum::<f64>().max(0.0).sqrt();
+        (se < UNKNOWN).then_some(LogRatio { value, se })
     }
-    *walker = state.parameters;
-    Ok((log_ratios, workspace.work()))
+
+    /// The log odds of `states` against `reference`.
+    pub fn odds(&self, states: usize, reference: usize) -> Option<LogRatio> {
+        self.combine(&[(states, 1.0), (reference, -1.0)])
+    }
 }
 
 impl Survey {
-    /// Doubles the proposals between `states` and one more.
-    pub fn bridge(&mut self, states: usize, job: Job<'_>) -> Result<(), Stopped> {
-        let start = |walker: usize, states: usize| {
-            let drawn = self.regions_at(states).next().map(|region| region.pilot.draw(walker));
-            let near_best = |own: &&hmm_mcmc::mode::Mode| {
-                self.best(states).is_some_and(|best| best.height - own.height < 5.0)
-            };
-            drawn
-                .or_else(|| {
-                    Some(
-                        &self
-                            .own(walker, states)
-                            .filter(near_best)
-                            .or(self.best(states))?
-                            .parameters,
-                    )
-                })
-                .cloned()
-        };
-        let fresh = || {
-            let walkers = (0..WALKERS)
-                .map(|walker| Some([start(walker, states)?, start(walker, states + 1)?]))
-                .collect::<Option<_>>()?;
-            Some(SplitBridge {
-                walkers,
-                crossings: vec![Crossings::default(); WALKERS],
-                odds: None,
-            })
-        };
-        let Some(mut bridge) = self.bridges.get(&states).cloned().or_else(fresh) else {
-            return Ok(());
-        };
-        let charts: Vec<Chart> = (states..=states + 1)
-            .flat_map(|states| self.regions_at(states))
-            .map(|region| region.pilot.chart.clone())
-            .collect();
-        let done = bridge.crossings[0].forward.len();
-        let count =
-            done.max((3e7 / job.engine.costs(states + 1).likelihood).clamp(30.0, 500.0) as usize);
-        let warmup = if done == 0 { count / 3 } else { 0 };
-        let extend = |(index, ([below, above], crossings)): (
-            usize,
-            (&mut [Parameters; 2], &mut Crossings),
-        )| {
-            let rng = &mut random::stream(job.seed, &[index as u64]);
-            let (splits, merges) = (
-                propose(below, true, warmup, count, &charts, rng, job)?,
-                propose(above, false, warmup, count, &charts, rng, job)?,
+    /// The evidences from annealing and bridges and, if `roughly`, from Laplace's approximation too.
+    pub fn evidences(&self, roughly: bool) -> Evidences {
+        let size = self.sites.keys().last().copied().unwrap_or(0);
+        // Working in deviations from a first guess keeps the digits.
+        let guess = DVector::from_fn(size, |index, _| {
+            self.rough_mass(index + 1)
+                .or(self.best(index + 1).map(|best| best.height))
+                .unwrap_or(0.0)
+        });
+
+        let (mut precision, mut pull) =
+            (DMatrix::identity(size, size) * (50.0 * UNKNOWN).powi(-2), DVector::zeros(size));
+        let mut observe = |terms: &[(usize, f64)], estimate: LogRatio| {
+            let (weight, error) = (
+                estimate.se.max(1e-3).powi(-2),
+                estimate.value - terms.iter().map(|&(k, sign)| sign * guess[k - 1]).sum::<f64>(),
             );
-            crossings.forward.extend(splits.0);
-            crossings.reverse.extend(merges.0.iter().map(|log_ratio| -log_ratio));
-            Ok(splits.1 + merges.1)
+            for &(k, sign) in terms {
+                pull[k - 1] += sign * weight * error;
+                terms
+                    .iter()
+                    .for_each(|&(other, its)| precision[(k - 1, other - 1)] += sign * its * weight);
+            }
         };
-        let work: Vec<f64> = bridge
-            .walkers
-            .par_iter_mut()
-            .zip(&mut bridge.crossings)
-            .enumerate()
-            .map(extend)
-            .collect::<Result<_, _>>()?;
-        bridge.odds = bridge::estimate(&bridge.crossings);
-        self.work += work.iter().sum::<f64>();
-        self.bridges.insert(states, bridge);
-        Ok(())
+        for (&states, sites) in &self.sites {
+            let rough = self.rough_mass(states).filter(|_| roughly).map(|value| {
+                // Spare states make the approximation worse.
+                let parameters = sites[0].mode.parameters.values().len() as f64;
+                LogRatio {
+                    value,
+                    se: if states > self.supported {
+                        4.0 + parameters / 8.0
+                    } else {
+                        1.5 + parameters / 20.0
+                    },
+                }
+            });
+            [self.mass(states), rough]
+                .into_iter()
+                .flatten()
+                .for_each(|mass| observe(&[(states, 1.0)], mass));
+        }
+        for (&lower, bridge) in &self.bridges {
+            bridge
+                .odds()
+                .into_iter()
+                .for_each(|odds| observe(&[(lower + 1, 1.0), (lower, -1.0)], odds));
+        }
+        let covariance = precision.cholesky().map_or_else(
+            || DMatrix::identity(size, size) * f64::MAX,
+            |cholesky| cholesky.inverse(),
+        );
+        Evidences { values: guess + &covariance * pull, covariance }
     }
 
-    /// The log odds of `states` against `reference`, by the best means that has been tried.
-    pub fn odds(
-        &self,
-        states: usize,
-        reference: usize,
-        engine: &hmm_core::Engine,
-    ) -> Option<LogRatio> {
-        let weighed = self.mass(states).zip(self.mass(reference));
-        let weighed = weighed.map(|(ours, theirs)| LogRatio {
-            value: ours.value - theirs.value,
-            se: ours.se.hypot(theirs.se),
+    /// Whether this K is known to have next to no mass beside another.
+    pub fn is_ruled_out(&self, states: usize, by: usize) -> bool {
+        self.evidences(true)
+            .odds(states, by)
+            .is_some_and(|odds| odds.value + 2.0 * odds.se < -0.75 * NEGLIGIBLE)
+    }
+
+    /// Goal: the log odds of `lower` + 1 states against `lower` have an error of at most `se`, or
+    /// `budget` work has gone into them. The budget is counted down.
+    pub fn compare(
+        &mut self,
+        lower: usize,
+        se: f64,
+        budget: &mut f64,
+        job: Job<'_>,
+    ) -> Result<bool, Stopped> {
+        let upper = lower + 1;
+        if *budget <= 0.0
+            || self.evidences(false).odds(upper, lower).is_some_and(|odds| odds.se <= se)
+        {
+            return Ok(true);
+        }
+        let before = self.work;
+        let (bridge_work, bridge_se) = self.bridges.get(&lower).map_or((0.0, 0.0), |bridge| {
+            (bridge.work, bridge.odds().map_or(UNKNOWN, |odds| odds.se))
         });
-        let bridge =
-            self.bridges.get(&states.min(reference)).filter(|_| states.abs_diff(reference) == 1);
-        // Walkers without a chart may not have seen all of their K, which their own error cannot show.
-        let bridged = bridge.and_then(|bridge| bridge.odds).map(|odds| LogRatio {
-            value: if states > reference { odds.value } else { -odds.value },
-            se: odds.se.hypot(0.5),
-        });
-        let rough = || {
-            let value = self.rough_mass(states)? - self.rough_mass(reference)?;
-            self.is_ruled_out(states, reference, engine).then_some(LogRatio { value, se: 1.0 })
+        let chart_work = Self::chart_work(upper, job);
+        // A bridge that shows no overlap has little hope, and one that does may need no help.
+        let patience = if bridge_se < 0.5 {
+            10.0
+        } else if bridge_se < 3.0 {
+            0.5
+        } else {
+            0.1
         };
-        [weighed, bridged]
-            .into_iter()
-            .flatten()
-            .min_by(|a, b| a.se.total_cmp(&b.se))
-            .filter(|odds| odds.value + 2.0 * odds.se < -super::NEGLIGIBLE || odds.se < 1.0)
-            .or_else(rough)
-            .or(weighed)
-            .or(bridged)
+        if bridge_work <= patience * chart_work
+            || job.engine.model().dimension(upper) > MAX_DIMENSION
+        {
+            self.bridge(lower, job)?;
+        } else if let Some(uncharted) =
+            [lower, upper].into_iter().find(|&states| !self.is_charted(states))
+        {
+            self.chart(uncharted, job)?;
+        } else {
+            let [(lower_work, lower_se), (upper_work, upper_se)] = [lower, upper].map(|states| {
+                (self.annealing_work(states), self.mass(states).map_or(UNKNOWN, |mass| mass.se))
+            });
+            let (annealing_work, annealing_se) =
+                (lower_work + upper_work, lower_se.hypot(upper_se));
+            // Each keeps a share, since an error that shows no overlap says little about the future.
+            let annealing_is_better =
+                annealing_se.powi(2) * annealing_work < bridge_se.powi(2) * bridge_work;
+            if annealing_work < bridge_work * if annealing_is_better { 10.0 } else { 0.15 }
+                && self.heaviest(upper).is_some()
+            {
+                self.anneal(if lower_se > upper_se { lower } else { upper }, job)?;
+            } else {
+                self.bridge(lower, job)?;
+            }
+        }
+        *budget -= (self.work - before).max(1e6);
+        Ok(false)
+    }
+
+    /// Goal: the log odds of `states` against `reference` are known to lie below `ceiling` or are known
+    /// to within `se`, or `budget` work has gone into them.
+    pub fn bound(
+        &mut self,
+        [states, reference]: [usize; 2],
+        ceiling: f64,
+        se: f64,
+        budget: &mut f64,
+        job: Job<'_>,
+    ) -> Result<bool, Stopped> {
+        let evidences = self.evidences(true);
+        if *budget <= 0.0
+            || evidences
+                .odds(states, reference)
+                .is_some_and(|odds| odds.value + 2.0 * odds.se < ceiling || odds.se <= se)
+        {
+            return Ok(true);
+        }
+        let (least, most) = (states.min(reference), states.max(reference));
+        let doubt = |states: usize| self.mass(states).map_or(UNKNOWN, |mass| mass.se);
+        if most <= self.supported && (most - least > 1 || doubt(least).max(doubt(most)) < UNKNOWN) {
+            // Both have sharp modes, which annealing weighs best, and any K between them need not be known.
+            let (vaguer, before) =
+                (if doubt(least) > doubt(most) { least } else { most }, self.work);
+            if self.is_charted(vaguer) {
+                self.anneal(vaguer, job)?
+            } else {
+                _ = self.chart(vaguer, job)?
+            }
+            *budget -= (self.work - before).max(1e6);
+            return Ok(false);
+        }
+        let vagueness =
+            |&lower: &usize| evidences.odds(lower + 1, lower).map_or(UNKNOWN, |odds| odds.se);
+        (least..most)
+            .max_by(|a, b| vagueness(a).total_cmp(&vagueness(b)))
+            .map_or(Ok(true), |lower| self.compare(lower, 0.0, budget, job))
     }
 }

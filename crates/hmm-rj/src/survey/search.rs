@@ -51,6 +51,20 @@ pub(super) fn race(
     Ok(modes)
 }
 
+/// Of the best modes with 1, 2, ... states, the most states whose last one adds clearly more to the
+/// likelihood than a spare state would. A spare state makes no sharp mode of its own.
+pub(super) fn supported<'a>(
+    modes: impl Iterator<Item = &'a Mode> + Clone,
+    engine: &Engine,
+) -> usize {
+    let pays = |(smaller, larger): &(&Mode, &Mode)| {
+        let parameters =
+            engine.model().dimension(larger.states()) - engine.model().dimension(smaller.states());
+        larger.log_likelihood - smaller.log_likelihood > 0.5 * parameters as f64 + 3.0
+    };
+    modes.clone().zip(modes.skip(1)).filter(pays).last().map_or(1, |(_, larger)| larger.states())
+}
+
 /// About one in `thinning` of the data, picked at random.
 fn subsample(engine: &Engine, thinning: f64, rng: &mut Generator) -> Option<Engine> {
     let windows = |(steps, weight): (Range<usize>, u64)| {
@@ -99,17 +113,8 @@ impl Search {
         }
     }
 
-    /// The most states whose last one adds at least half a nat for each parameter it adds. A state
-    /// that adds less makes no sharp mode of its own, and plain jumps can find it.
     fn supported(&self, engine: &Engine) -> usize {
-        let pays = |&states: &usize| {
-            let gain =
-                self.modes[states - 1][0].log_likelihood - self.modes[states - 2][0].log_likelihood;
-            gain > 0.5
-                * (engine.model().dimension(states) - engine.model().dimension(states - 1)) as f64
-                + 3.0
-        };
-        (2..=self.done).rfind(pays).unwrap_or(1)
+        supported(self.modes[..self.done].iter().map(|modes| &modes[0]), engine)
     }
 
     fn has_finished_sample(&self, engine: &Engine, wanted: &Range<usize>) -> bool {

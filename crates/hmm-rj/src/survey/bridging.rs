@@ -1,0 +1,185 @@
+//! The odds of K + 1 against K from jumps that are proposed but never made.
+
+use hmm_core::{Generator, Parameters, random};
+use hmm_mcmc::bridge::{self, Crossings, LogRatio};
+use hmm_mcmc::chart::Chart;
+use hmm_mcmc::mode::Mode;
+use hmm_mcmc::{Kernel, State, Stopped, Within, Workspace};
+use rand::RngExt;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Job, Survey};
+use crate::jump::{BirthDeath, Jump, Shuffle, SplitMerge};
+
+const WALKERS: usize = 4;
+/// The most proposals that a walker records. Past it they are spaced further apart.
+const CAPACITY: usize = 20_000;
+
+/// Walkers held at K that propose jumps up, and walkers held at K + 1 that propose jumps down.
+///
+/// It needs no chart, suits a K + 1 with a spare state, and measures odds too long for a chain to visit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Bridge {
+    walkers: Vec<[Parameters; 2]>,
+    crossings: Vec<Crossings>,
+    /// The charts that its walkers have had.
+    charts: usize,
+    /// The likelihoods' worth of moves between proposals.
+    spacing: f64,
+    odds: Option<LogRatio>,
+    pub work: f64,
+}
+
+impl Bridge {
+    /// The log odds. Walkers that barely mix may not have seen all of their K, which their own error
+    /// cannot show, so a large error is widened.
+    pub fn odds(&self) -> Option<LogRatio> {
+        self.odds.map(|odds| LogRatio { se: odds.se + (odds.se * odds.se * 3.0).min(0.5), ..odds })
+    }
+}
+
+struct Stretch<'a> {
+    warmup: usize,
+    count: usize,
+    spacing: f64,
+    charts: &'a [Chart],
+    job: Job<'a>,
+}
+
+impl Stretch<'_> {
+    /// Moves a walker on. Returns the log ratios of the jumps it proposes on the way, and the work.
+    fn propose(
+        &self,
+        walker: &mut Parameters,
+        upward: bool,
+        rng: &mut Generator,
+    ) -> Result<(Vec<f64>, f64), Stopped> {
+        let (job, workspace) = (self.job, &mut Workspace::new(self.job.engine));
+        let mut split = SplitMerge::for_observations(job.observations);
+        let (mut within, mut shuffle) =
+            (Within::new(self.charts, job.observations), Shuffle::new(split.clone()));
+        let mut state = State::new(walker.clone(), workspace);
+        let mut log_ratios = Vec::new();
+        for round in 0..self.warmup + self.count {
+            Stopped::check(job.stop)?;
+            within.spend(
+                self.spacing * workspace.costs(state.states()).likelihood,
+                &mut state,
+                rng,
+                workspace,
+            );
+            shuffle.repeat(0.2 * self.spacing, &mut state, rng, workspace);
+            if round >= self.warmup {
+                let jump: &mut dyn Jump =
+                    if rng.random_bool(0.3 * BirthDeath::worth(job.observations)) {
+                        &mut BirthDeath
+                    } else {
+                        &mut split
+                    };
+                let (model, from, to) =
+                    (workspace.engine.model(), &state.parameters, &mut workspace.proposal);
+                let rest = if upward {
+                    jump.up(model, from, to, rng)
+                } else {
+                    jump.down(model, from, to, rng)
+                };
+                let log_ratio =
+                    rest.map(|rest| rest + workspace.score_proposal() - state.log_likelihood);
+                log_ratios.push(
+                    log_ratio
+                        .filter(|log_ratio| log_ratio.is_finite())
+                        .unwrap_or(f64::NEG_INFINITY),
+                );
+            }
+        }
+        *walker = state.parameters;
+        Ok((log_ratios, workspace.work()))
+    }
+}
+
+impl Survey {
+    /// A draw at this K if it has a chart, and otherwise a mode, each walker's own where that is a good one.
+    pub fn start(&self, walker: usize, states: usize) -> Option<Parameters> {
+        let drawn = self.heaviest(states).map(|region| region.pilot.draw(walker));
+        let is_good =
+            |own: &&Mode| self.best(states).is_some_and(|best| best.height - own.height < 5.0);
+        drawn
+            .or_else(|| {
+                Some(&self.own(walker, states).filter(is_good).or(self.best(states))?.parameters)
+            })
+            .cloned()
+    }
+
+    /// Adds proposals between `lower` states and one more. With new charts it starts afresh.
+    pub(super) fn bridge(&mut self, lower: usize, job: Job<'_>) -> Result<(), Stopped> {
+        let regions = (lower..=lower + 1).filter_map(|states| self.heaviest(states));
+        let charts: Vec<Chart> = regions.map(|region| region.pilot.chart.clone()).collect();
+        let former = self.bridges.get(&lower);
+        let fresh = || {
+            let walkers = (0..WALKERS)
+                .map(|walker| Some([self.start(walker, lower)?, self.start(walker, lower + 1)?]))
+                .collect::<Option<_>>()?;
+            let (crossings, work) =
+                (vec![Crossings::default(); WALKERS], former.map_or(0.0, |former| former.work));
+            Some(Bridge {
+                walkers,
+                crossings,
+                charts: charts.len(),
+                spacing: 2.0,
+                odds: None,
+                work,
+            })
+        };
+        let is_current =
+            |bridge: &&Bridge| bridge.charts == charts.len() || self.heaviest(lower + 1).is_none();
+        let Some(mut bridge) = former.filter(is_current).cloned().or_else(fresh) else {
+            return Ok(());
+        };
+        if bridge.crossings[0].forward.len() >= CAPACITY {
+            let halve =
+                |weights: &mut Vec<f64>| *weights = weights.iter().copied().step_by(2).collect();
+            bridge
+                .crossings
+                .iter_mut()
+                .flat_map(|walker| [&mut walker.forward, &mut walker.reverse])
+                .for_each(halve);
+            bridge.spacing = 2.0 * bridge.spacing + 1.0;
+        }
+        let (done, round) = (
+            bridge.crossings[0].forward.len(),
+            8.0 * (1.0 + bridge.spacing) * (job.engine.costs(lower + 1).likelihood + 1e3),
+        );
+        let count = ((5e8 / round) as usize).clamp(25, (done / 2).max(1000));
+        let stretch = Stretch {
+            warmup: if done == 0 { count / 3 } else { 0 },
+            count,
+            spacing: bridge.spacing,
+            charts: &charts,
+            job,
+        };
+        let extend = |(index, ([below, above], crossings)): (
+            usize,
+            (&mut [Parameters; 2], &mut Crossings),
+        )| {
+            let rng = &mut random::stream(job.seed, &[index as u64]);
+            let (ups, downs) =
+                (stretch.propose(below, true, rng)?, stretch.propose(above, false, rng)?);
+            crossings.forward.extend(ups.0);
+            crossings.reverse.extend(downs.0.iter().map(|log_ratio| -log_ratio));
+            Ok(ups.1 + downs.1)
+        };
+        let work: Vec<f64> = bridge
+            .walkers
+            .par_iter_mut()
+            .zip(&mut bridge.crossings)
+            .enumerate()
+            .map(extend)
+            .collect::<Result<_, _>>()?;
+        bridge.odds = bridge::estimate(&bridge.crossings);
+        bridge.work += work.iter().sum::<f64>();
+        self.work += work.iter().sum::<f64>();
+        self.bridges.insert(lower, bridge);
+        Ok(())
+    }
+}
