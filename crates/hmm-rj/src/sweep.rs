@@ -120,6 +120,16 @@ impl Recipe {
                 > self.charts.len()
     }
 
+    /// Whether it jumps into a chart at this K.
+    pub fn jumps_to(&self, states: usize) -> bool {
+        self.chart_jumps > 0.0
+            && self
+                .charts
+                .iter()
+                .zip(&self.appeal)
+                .any(|(chart, &appeal)| chart.states() == states && appeal > 0.0)
+    }
+
     pub fn sweep(&self) -> Sweep<'_> {
         let split = if self.sampler == Sampler::Auto {
             SplitMerge::for_observations(self.observations)

@@ -59,6 +59,13 @@ pub enum Problem {
     MissedMode(usize),
 }
 
+impl Problem {
+    /// The K whose odds are in doubt.
+    pub(crate) fn states(&self) -> Option<usize> {
+        if let Self::UncertainNeighbour(k) | Self::MissedStates(k) = self { Some(*k) } else { None }
+    }
+}
+
 impl std::fmt::Display for Problem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -246,6 +253,14 @@ impl Visits {
         ((2.0 * self.at(k).probability + 0.5 * self.margin(k, settings))
             / self.at(self.selected).probability)
             .ln()
+    }
+
+    /// Whether the odds of a K, though not yet sure, suggest that it gets too few visits.
+    pub fn is_underrated(&self, k: usize, survey: &Survey, settings: &Settings) -> bool {
+        let odds = survey.evidences(true).odds(k, self.selected);
+        odds.is_some_and(|odds| {
+            odds.se < 0.7 && odds.value - 0.3 * odds.se > self.ceiling(k, settings) - 0.4
+        })
     }
 
     /// Compares the visits with the survey's odds.

@@ -149,23 +149,32 @@ impl Checkpoint {
         let (iterations, doubts) = (run.iterations(), visits.doubts(&self.survey, &self.settings));
         let is_astray = !self.stranded(TARGET, job.engine).is_empty();
         let is_outdated = growth > 4.0 && !run.is_lively() && run.recipe.is_outdated(&self.survey);
+        let is_underrated = |doubt: &&Problem| match **doubt {
+            Problem::UncertainNeighbour(states) => {
+                visits.is_underrated(states, &self.survey, &self.settings)
+            }
+            _ => true,
+        };
+        let underrated: Vec<usize> =
+            doubts.iter().filter(is_underrated).filter_map(Problem::states).collect();
+        // Jumps into a K that gets too few visits are worth a new start, but only every so often.
+        let lacks_jumps = |states: &usize| {
+            !run.recipe.jumps_to(*states)
+                && self.doubts.get(states).is_none_or(|tries| tries % 2 == 0)
+        };
+        let missed: Vec<usize> = underrated.iter().copied().filter(lacks_jumps).collect();
+        let is_late = growth < 2.0 || length.is_some();
         let mut tasks: Vec<Task> = doubts
             .iter()
-            .flat_map(|doubt| self.settle(doubt, &visits, growth < 2.0 || length.is_some()))
+            .filter_map(Problem::states)
+            .flat_map(|states| self.settle(states, missed.contains(&states), &visits, is_late))
             .collect();
         if length.is_none() {
             let longer = (iterations as f64 * (1.1 * growth).clamp(1.2, 3.0)) as usize;
-            // A doubt that outlasts two tries is about the chains, not about the odds.
-            let is_missed = doubts.iter().any(|doubt| match doubt {
-                Problem::UncertainNeighbour(states) => {
-                    self.doubts.get(states).is_some_and(|tries| *tries >= 2 && tries % 2 == 0)
-                }
-                _ => true,
-            });
-            if is_missed || is_astray || is_outdated || !remedies.is_empty() {
+            if !missed.is_empty() || is_astray || is_outdated || !remedies.is_empty() {
                 tasks.extend(remedies);
                 tasks.extend(restart(TARGET, iterations / 8, iterations * 3 / 2));
-            } else if !problems.is_empty() {
+            } else if !problems.is_empty() || !underrated.is_empty() {
                 tasks.push(Task::Extend(TARGET, longer));
             }
         }
@@ -225,11 +234,13 @@ impl Checkpoint {
 
     /// The next thing to try about a K in doubt. Until the chains are nearly done, their own visits
     /// may yet settle it, unless they make next to none.
-    fn settle(&mut self, doubt: &Problem, visits: &Visits, is_late: bool) -> Vec<Task> {
-        let (&Problem::UncertainNeighbour(states) | &Problem::MissedStates(states)) = doubt else {
-            return Vec::new();
-        };
-        let is_missed = matches!(doubt, Problem::MissedStates(_));
+    fn settle(
+        &mut self,
+        states: usize,
+        is_missed: bool,
+        visits: &Visits,
+        is_late: bool,
+    ) -> Vec<Task> {
         if !(is_late || is_missed || visits.at(states).probability < 1e-3) {
             return Vec::new();
         }
@@ -239,7 +250,7 @@ impl Checkpoint {
         }
         let (pair, se, budget) = (
             [states, visits.selected],
-            0.25 * 0.8_f64.powi(tries as i32),
+            0.6 * 0.7_f64.powi(tries as i32),
             self.budget(Target::Across),
         );
         let bound =

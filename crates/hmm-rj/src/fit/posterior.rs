@@ -109,9 +109,8 @@ pub struct Posterior {
 
 /// The chains of one target in all fits, evenly thinned to the shortest that has draws.
 fn gather(fits: &[&Fit], target: Target) -> Vec<Trace> {
-    let runs =
-        fits.iter().filter_map(|fit| fit.state.runs.get(&target)).filter(|run| run.is_sampling());
-    let traces: Vec<&Trace> = runs.flat_map(|run| run.chains.traces()).collect();
+    let runs = fits.iter().filter_map(|fit| fit.state.runs.get(&target));
+    let traces: Vec<&Trace> = runs.flat_map(|run| run.traces()).collect();
     let shortest = traces.iter().map(|trace| trace.states.len()).min().unwrap_or(0);
     traces.into_iter().map(|trace| trace.thinned_to(shortest)).collect()
 }

@@ -19,8 +19,10 @@ pub(super) struct Run {
     pub capacity: usize,
     /// How often it has been reviewed since it started.
     pub reviews: usize,
-    /// Whether its first warm-up is over.
+    /// Whether its warm-up is over.
     pub is_warm: bool,
+    /// The draws before its last new start, to show if it is stopped before it has others.
+    pub former: Vec<Trace>,
 }
 
 impl Run {
@@ -29,9 +31,23 @@ impl Run {
         self.chains.draws() * self.chains.thinning()
     }
 
-    /// Whether it has draws that are not warm-up.
-    pub fn is_sampling(&self) -> bool {
-        self.is_warm && self.chains.draws() > 0
+    /// The best draws that it has to show, if any.
+    pub fn traces(&self) -> &[Trace] {
+        let is_ahead = self.is_warm && self.chains.draws() > 0;
+        if is_ahead { self.chains.traces() } else { &self.former }
+    }
+
+    /// Makes all draws so far warm-up, and what follows warm-up too until it is [warm](Self::warm).
+    pub fn cool(&mut self) {
+        self.former = self.traces().to_vec();
+        self.is_warm = false;
+        self.chains.discard();
+    }
+
+    /// Ends warm-up.
+    pub fn warm(&mut self) {
+        self.is_warm = true;
+        self.chains.discard();
     }
 
     /// How often each chain's K differs from its last draw's.
@@ -71,6 +87,9 @@ impl Run {
                 .map_or(5.0, |work| SLICE_WORK / (work + 1e3) / thinning as f64);
             let draws = wanted.min(self.capacity - chains.draws()).min((slice as usize).max(2));
             chains.extend(draws, engine, || self.recipe.sweep(), stop)?;
+        }
+        if wanted == 0 && self.is_warm {
+            self.former.clear();
         }
         Ok(wanted == 0)
     }

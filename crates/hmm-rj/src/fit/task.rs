@@ -112,12 +112,7 @@ impl Task {
             Self::Start(target) => fit.start(*target, job),
             Self::Inspect(target) => fit.survey.inspect(fit.runs[target].chains.current(), job)?,
             Self::Retune(target) => fit.retune(*target, job),
-            Self::Discard(target) => {
-                if let Some(run) = fit.runs.get_mut(target) {
-                    run.chains.discard();
-                    run.is_warm = true;
-                }
-            }
+            Self::Discard(target) => _ = fit.runs.entry(*target).and_modify(Run::warm),
             Self::Summit(states) => {
                 let ends = fit.runs[&Target::At(*states)].chains.current();
                 let summit = fit.survey.summit(*states, Objective::Posterior, ends, job)?;
@@ -175,7 +170,14 @@ impl Checkpoint {
             .next_multiple_of(2);
         self.runs.insert(
             target,
-            Run { chains, recipe: self.recipe(target, job), capacity, reviews: 0, is_warm: false },
+            Run {
+                chains,
+                recipe: self.recipe(target, job),
+                capacity,
+                reviews: 0,
+                is_warm: false,
+                former: Vec::new(),
+            },
         );
     }
 
@@ -255,7 +257,7 @@ impl Checkpoint {
         let recipe = self.recipe(target, job);
         let Some(run) = self.runs.get_mut(&target) else { return };
         run.recipe = recipe;
+        run.cool();
         moves.into_iter().for_each(|(chain, position)| run.chains.restart(chain, position));
-        run.chains.discard();
     }
 }
