@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
@@ -114,7 +114,7 @@ impl Question {
         let ModelOptions { alpha, sticky, initial, .. } = self.model;
         let chain = ChainPrior::new(alpha, sticky, initial).map_err(misuse)?;
         self.session.start_threads()?;
-        let data = table::read(Path::new(&self.data), &self.options)?;
+        let data = table::read(&self.data, &self.options)?;
         self.session.say(data.describe());
         let priors = Priors::resolve(chain, &self.model.priors, &data)?;
         self.session

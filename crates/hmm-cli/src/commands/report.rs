@@ -24,7 +24,7 @@ impl Arguments {
         let run = Run::open(&self.run)?;
         let posterior = self.choice.posterior(slice::from_ref(&run))?;
         run.write_report(&Folder::lock(&self.run)?, &posterior)?;
-        warn(&posterior, &self.choice.remedy(slice::from_ref(&run)));
+        warn(&posterior, || self.choice.remedy(slice::from_ref(&run)));
         Ok(writeln!(out, "{}", self.run.join(PAGE).display())?)
     }
 }

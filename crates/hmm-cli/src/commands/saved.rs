@@ -1,5 +1,6 @@
 //! What the commands that use a saved run share.
 
+use std::path::Path;
 use std::slice;
 use std::time::Duration;
 
@@ -32,13 +33,10 @@ impl Choice {
     /// The chosen K's parameters, with a warning if they have not converged.
     pub fn parameters(&self, run: &Run) -> Result<AtStates, Failure> {
         let mut posterior = self.posterior(slice::from_ref(run))?;
-        let at = posterior.parameters.take().ok_or_else(|| self.no_draws(run))?;
-        warn(&posterior, &self.remedy(slice::from_ref(run)));
+        let remedy = || self.remedy(slice::from_ref(run));
+        let at = posterior.parameters.take().ok_or_else(|| no_draws(run, &remedy()))?;
+        warn(&posterior, remedy);
         Ok(at)
-    }
-
-    fn no_draws(&self, run: &Run) -> Failure {
-        no_draws(run, &self.remedy(slice::from_ref(run)))
     }
 
     /// How to get on with runs whose answer has not converged.
@@ -66,16 +64,12 @@ pub fn draws_over_states(run: &Run) -> Result<Vec<Parameters>, Failure> {
     if draws.is_empty() {
         return Err(no_draws(run, &remedy(run)));
     }
-    warn(&posterior, &remedy(run));
+    warn(&posterior, || remedy(run));
     Ok(draws)
 }
 
 /// Reads new data as the run's own were read, but for what `options` changes.
-pub fn read_new_data(
-    run: &Run,
-    path: &std::path::Path,
-    options: &DataOptions,
-) -> Result<Dataset, Failure> {
+pub fn read_new_data(run: &Run, path: &Path, options: &DataOptions) -> Result<Dataset, Failure> {
     super::read_new_data(path, &options.or_saved(&run.manifest.options), &run.data.schema)
 }
 
@@ -84,8 +78,8 @@ fn no_draws(run: &Run, remedy: &str) -> Failure {
 }
 
 /// Says so if the run has not converged.
-pub fn warn(posterior: &Posterior, remedy: &str) {
+pub fn warn(posterior: &Posterior, remedy: impl FnOnce() -> String) {
     if let Some(problem) = posterior.problems.first() {
-        tell(format_args!("warning: the run has not converged: {problem}. {remedy}"));
+        tell(format_args!("warning: the run has not converged: {problem}. {}", remedy()));
     }
 }

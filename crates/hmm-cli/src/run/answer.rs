@@ -59,6 +59,10 @@ impl Run {
         drop(watch);
         let keep = || {
             let folder = Folder::lock(&self.path)?;
+            let current = fs::read(self.path.join(CHECKPOINT)).unwrap_or_default();
+            if !current.ends_with(&self.checkpoint_checksum.to_le_bytes()) {
+                return Err(Failure::Data("the run has changed meanwhile".into()));
+            }
             if let Some(at) = Posterior::pool(&[&fit], Some(states)).parameters {
                 draw_files::write_parameters(&folder, self, &at, false)?;
             }

@@ -2,7 +2,7 @@
 
 use hmm_core::{Model, Panel};
 use hmm_rj::Settings;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use crate::Failure;
 
@@ -39,9 +39,13 @@ fn needed(panel: &Panel, model: &Model, settings: &Settings) -> f64 {
 fn limit() -> Option<f64> {
     let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
     let mut limits = Vec::new();
-    if let Ok(system) = System::new_with_specifics(memory) {
+    if let Ok(mut system) = System::new_with_specifics(memory) {
         limits.push(system.total_memory() + system.total_swap());
-        limits.extend(system.cgroup_limits().map(|group| group.total_memory));
+        let own = Pid::from_u32(std::process::id());
+        let (which, what) = (ProcessesToUpdate::Some(&[own]), ProcessRefreshKind::nothing());
+        system.refresh_processes_specifics(which, false, what);
+        let group = system.process(own).and_then(|process| process.cgroup_limits());
+        limits.extend(group.map(|group| group.total_memory));
     }
     #[cfg(unix)]
     limits.extend(rlimit::Resource::AS.get_soft());

@@ -1,7 +1,14 @@
 //! Tests that drive the `hmm` binary.
 
 mod decode;
+mod draw_files;
+mod fit;
+mod folders;
+#[cfg(unix)]
+mod interruptions;
 mod model_file;
+mod priors;
+mod saved_runs;
 mod score;
 mod simulate;
 mod support;

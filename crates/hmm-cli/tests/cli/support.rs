@@ -1,5 +1,8 @@
 //! A folder to run the command in, and example models.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -12,6 +15,67 @@ impl Folder {
         let folder = Self(TempDir::new().unwrap());
         folder.write("model.json", model.to_string());
         folder
+    }
+
+    /// A new folder that holds the example data.
+    pub fn with_examples() -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.add_examples();
+        folder
+    }
+
+    pub fn add_examples(&self) {
+        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+        for name in ["geyser_binary.csv", "ohio_wheeze.csv", "paper.csv"] {
+            std::fs::copy(examples.join(name), self.path(name)).unwrap();
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Every file below a subfolder, by its path within it.
+    pub fn files(&self, name: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in std::fs::read_dir(self.path(name)).unwrap().map(Result::unwrap) {
+            let own = entry.file_name().into_string().unwrap();
+            if entry.path().is_dir() {
+                let below = self.files(&format!("{name}/{own}")).into_iter();
+                files.extend(below.map(|(path, bytes)| (format!("{own}/{path}"), bytes)));
+            } else {
+                files.insert(own, std::fs::read(entry.path()).unwrap());
+            }
+        }
+        files
+    }
+
+    /// Requires two runs to have the same files, and the same bytes in all but those that record
+    /// the command line.
+    pub fn assert_same_results(&self, ours: &str, theirs: &str) {
+        let (ours, theirs) = (self.files(ours), self.files(theirs));
+        assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()));
+        assert!(ours.contains_key("draws.csv"));
+        for (name, bytes) in &ours {
+            let has_command =
+                ["run.json", "checkpoint.bin", "report.html"].contains(&name.as_str());
+            assert!(has_command || *bytes == theirs[name], "{name} differs");
+        }
+    }
+
+    /// The standard output and standard error of a command that must end with `status`.
+    pub fn ends(&self, line: &str, status: i32) -> (String, String) {
+        let output = self.hmm(line).assert().code(status).get_output().clone();
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    /// What a command that must end with `status` prints with `--json`.
+    pub fn json(&self, line: &str, status: i32) -> Value {
+        serde_json::from_str(&self.ends(&format!("{line} --json"), status).0).unwrap()
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -69,4 +133,15 @@ pub fn every_family() -> Value {
 pub fn cells(text: &str) -> Vec<Vec<String>> {
     let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
     reader.into_deserialize().map(Result::unwrap).collect()
+}
+
+/// The number under `key` in each entry of a JSON list.
+pub fn numbers(list: &Value, key: &str) -> Vec<f64> {
+    list.as_array().unwrap().iter().map(|entry| entry[key].as_f64().unwrap()).collect()
+}
+
+/// The named parameter of a summary.
+pub fn parameter<'a>(summary: &'a Value, name: &str) -> &'a Value {
+    let mut all = summary["parameters"].as_array().unwrap().iter();
+    all.find(|parameter| parameter["name"] == name).unwrap_or_else(|| panic!("no {name}"))
 }

@@ -14,7 +14,20 @@ fn bad_usage_and_bad_files_have_their_own_statuses() {
 #[test]
 fn help_has_examples_and_completions_know_the_options() {
     let folder = Folder::with_model(&coin());
-    for command in ["", "decode", "score", "simulate", "completions"] {
+    for command in [
+        "",
+        "fit",
+        "evidence",
+        "summary",
+        "resume",
+        "decode",
+        "forecast",
+        "check",
+        "report",
+        "score",
+        "simulate",
+        "completions",
+    ] {
         assert!(folder.output(&format!("{command} --help")).contains("Example"), "{command}");
     }
     assert!(folder.output("completions bash").contains("--sequences"));
@@ -25,7 +38,17 @@ fn a_closed_pipe_ends_the_command_quietly() {
     let folder = Folder::with_model(&coin());
     let simulate = "simulate --model model.json --length 50000 --seed 1";
     folder.write("data.csv", folder.output(simulate));
-    for line in [simulate, "decode --model model.json data.csv"] {
+    folder.add_examples();
+    let fit = "fit geyser_binary.csv --states 2 --seed 1 --out run --quiet";
+    for line in [
+        simulate,
+        "decode --model model.json data.csv",
+        fit,
+        "summary run",
+        "decode run",
+        "forecast run --steps 9",
+        "check run",
+    ] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hmm"));
         command.current_dir(folder.0.path()).args(line.split(' '));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

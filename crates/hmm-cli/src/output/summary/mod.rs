@@ -81,7 +81,7 @@ impl<'a> Summary<'a> {
             channels: &schema.channels,
             priors,
             seeds: runs.iter().map(|run| run.fit.settings().seed).collect(),
-            chains: runs.iter().map(|run| run.fit.settings().chains).sum(),
+            chains: posterior.traces.len(),
             states: run.fit.settings().states.clone().map(share).collect(),
             selected: (!posterior.states.is_empty()).then_some(posterior.selected),
             k: posterior.k.as_ref(),

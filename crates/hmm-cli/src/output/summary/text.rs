@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::Interval;
 use hmm_rj::{AtStates, Sensitivity, StateProbability};
 
@@ -70,18 +71,12 @@ impl Summary<'_> {
         let mut rows = vec![columns::headings(&headings)];
         let estimate = |element: &Element| &at.draws.estimates()[element.place];
         for variable in &self.variables {
-            let spreads = variable.elements.iter().map(|element| estimate(element).sd);
+            let estimates = variable.elements.iter().map(estimate);
+            let spreads = estimates.filter(|of| !is_constant(of)).map(|of| of.sd);
             let spread = spreads.fold(f64::INFINITY, f64::min);
             for element in &variable.elements {
-                let of = estimate(element);
-                let absent = if of.sd == 0.0 && draws > 1 { "constant" } else { "-" };
-                let diagnostic = |value: Option<f64>, decimals: usize| {
-                    value.map_or(absent.into(), |value| format!("{value:.decimals$}"))
-                };
                 let mut row = vec![format!("{}[{}]", variable.name, element.indices(','))];
-                row.extend([of.mean, of.sd, of.q5, of.q95].map(|x| numbers::to_spread(x, spread)));
-                row.push(diagnostic(of.r_hat, 3));
-                row.extend([of.ess_bulk, of.ess_tail].map(|ess| diagnostic(ess, 0)));
+                row.extend(statistics(estimate(element), spread));
                 row.extend(self.meaning(variable, element));
                 rows.push(row);
             }
@@ -119,6 +114,23 @@ impl Summary<'_> {
         }
         columns::write(out, ">><><", &rows)
     }
+}
+
+/// Whether the draws differ by no more than rounding.
+fn is_constant(estimate: &Estimate) -> bool {
+    estimate.sd <= f64::EPSILON * estimate.mean.abs()
+}
+
+/// A parameter's cells, with digits that suit `spread`.
+fn statistics(of: &Estimate, spread: f64) -> Vec<String> {
+    let varies = !is_constant(of);
+    let values = [of.mean, if varies { of.sd } else { 0.0 }, of.q5, of.q95];
+    let diagnostics = [(of.r_hat, 3), (of.ess_bulk, 0), (of.ess_tail, 0)].map(|cell| match cell {
+        _ if !varies => "constant".into(),
+        (Some(value), decimals) => format!("{value:.decimals$}"),
+        (None, _) => "-".into(),
+    });
+    values.map(|value| numbers::to_spread(value, spread)).into_iter().chain(diagnostics).collect()
 }
 
 /// The probability of `selected` under another alpha, and the K that then leads if it is another.
