@@ -1,8 +1,15 @@
 //! Project tasks, run with `cargo xtask`.
 
+mod markdown;
 mod reproduce;
+mod validate;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Project tasks.
 #[derive(Parser)]
@@ -10,10 +17,20 @@ use clap::Parser;
 enum Task {
     /// Rerun the published experiments behind the method and print the results as Markdown.
     Reproduce(reproduce::Options),
+    /// Check the fit against references, its own prior and simulated truths, and print Markdown.
+    Validate(validate::Options),
 }
 
-fn main() {
-    match Task::parse() {
+/// A path below the workspace's root.
+fn in_workspace(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
         Task::Reproduce(options) => reproduce::run(&options),
-    }
+        Task::Validate(options) => validate::run(&options),
+    };
+    let report = |cause: &_| eprintln!("error: {cause}");
+    outcome.inspect_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -88,8 +88,9 @@ impl Jump for Faulty {
 
 #[test]
 fn dropping_any_jacobian_factor_fails_both_checks() {
-    let (model, factors): (_, [fn(&Jacobian) -> f64; 4]) =
-        (&bernoulli(), [|j| j.outside, |j| j.inside, |j| j.passage, |j| j.emission]);
+    let model = &bernoulli();
+    let factors: [fn(&Jacobian) -> f64; 4] =
+        [|j| j.outside, |j| j.inside, |j| j.passage, |j| j.emission];
     let cases =
         [(no_data(model), UNIFORM.to_vec()), (exact::panel(), exact::posterior(model, MOST))];
     for (index, factor) in factors.into_iter().enumerate() {

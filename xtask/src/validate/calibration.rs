@@ -1,0 +1,137 @@
+//! Simulation-based calibration: for data from the prior, the truth's rank among posterior draws
+//! is uniform.
+
+use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+use hmm_core::{ChainPrior, Engine, Generator, Initial, Model, Parameters, random};
+use hmm_sim::Simulator;
+use rand::RngExt;
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
+
+use super::Trial;
+use super::capped::Cap;
+use crate::Result;
+use crate::markdown::{cells, header};
+
+const MOST_STATES: usize = 4;
+const LENGTHS: [usize; 4] = [12; 4];
+/// So few of a converged fit's draws are nearly independent.
+const DRAWS: usize = 39;
+/// The chance that a sound fit fails the study.
+const FALSE_ALARM: f64 = 0.01;
+/// The last two are from the chains at the selected K, where that is the true one.
+const QUANTITIES: [&str; 7] = [
+    "K",
+    "Log-likelihood",
+    "First mean",
+    "Chance of staying",
+    "Highest mean",
+    "Log-likelihood at K",
+    "Highest mean at K",
+];
+
+fn quantities(parameters: &Parameters, engine: &mut Engine) -> [f64; 5] {
+    let (log_likelihood, slot) = (engine.log_likelihood(parameters), &engine.model().slots()[0]);
+    let mean =
+        |state: usize| slot.family().moments(&parameters.emission(state)[slot.parameters()], 1.0).0;
+    let states = 0..parameters.states();
+    let at_start = |value: &dyn Fn(usize) -> f64| {
+        states.clone().map(|state| parameters.initial()[state] * value(state)).sum()
+    };
+    [
+        states.len() as f64,
+        log_likelihood,
+        at_start(&mean),
+        at_start(&|state| parameters.row(state)[state]),
+        states.clone().map(mean).fold(f64::MIN, f64::max),
+    ]
+}
+
+/// The truth's ranks, with ties broken at random and spread evenly over (0, 1).
+fn ranks(
+    truth: &Parameters,
+    draws: &[Parameters],
+    engine: &mut Engine,
+    rng: &mut Generator,
+) -> [f64; 5] {
+    let truth = quantities(truth, engine);
+    let draws: Vec<_> = draws.iter().map(|draw| quantities(draw, engine)).collect();
+    std::array::from_fn(|index| {
+        // Values that differ by rounding alone, such as chances of 1 with one state, are ties.
+        let below = |edge: f64| {
+            draws.iter().filter(|draw| draw[index] < truth[index] + edge).count() as f64
+        };
+        rng.random_range(below(-1e-12)..below(1e-12) + 1.0) / (draws.len() + 1) as f64
+    })
+}
+
+struct Case {
+    converged: bool,
+    ranks: [Option<f64>; QUANTITIES.len()],
+}
+
+fn case(source: &Model, model: &Model, cap: Cap, rng: &mut Generator) -> Result<Case> {
+    let truth = hmm_sim::from_prior(source, rng.random_range(1..=MOST_STATES), rng)?;
+    let panel = Simulator::new(source, &truth).with_trials(0, 5).panel(&LENGTHS, rng)?.panel;
+    let engine = &mut Engine::new(panel, model)?;
+    let posterior = cap.fit(engine, 1..=MOST_STATES, rng.random())?.posterior;
+    let across = ranks(&truth, &posterior.sample(DRAWS), engine, rng);
+    let at = posterior.parameters.as_ref().filter(|at| at.draws.states() == truth.states());
+    let at = at.map(|at| ranks(&truth, &at.draws.sample(DRAWS), engine, rng));
+    let [a, b, c, d, e] = across.map(Some);
+    let ranks = [a, b, c, d, e, at.map(|at| at[1]), at.map(|at| at[4])];
+    Ok(Case { converged: posterior.converged(), ranks })
+}
+
+/// The p-value of uniformity, from a test of the histogram and a sharper one of the mean.
+fn uniformity(ranks: &[f64]) -> Result<f64> {
+    if ranks.is_empty() {
+        return Ok(1.0);
+    }
+    let (count, bins) = (ranks.len() as f64, (ranks.len() / 10).clamp(2, 10));
+    let (mut histogram, expected) = (vec![0.0; bins], count / bins as f64);
+    ranks.iter().for_each(|rank| histogram[(rank * bins as f64) as usize] += 1.0);
+    let misfit: f64 = histogram.iter().map(|seen| (seen - expected).powi(2) / expected).sum();
+    let shift = (ranks.iter().sum::<f64>() - 0.5 * count) / (count / 12.0).sqrt();
+    let of_shape = ChiSquared::new(bins as f64 - 1.0)?.sf(misfit);
+    Ok((2.0 * of_shape.min(2.0 * Normal::standard().sf(shift.abs()))).min(1.0))
+}
+
+pub fn run(trial: &mut Trial<'_>) -> Result<()> {
+    let (binary, gaussian) = (Model::new(Bernoulli::default()), Gaussian::new(0.0, 2.0, 3.0, 2.0)?);
+    let (categorical, poisson) = (Categorical::new(3, 1.0)?, Poisson::new(2.0, 0.4)?);
+    let sticky = |sticky, initial| {
+        ChainPrior::new(1.0, sticky, initial).map(|prior| binary.clone().with_chain_prior(prior))
+    };
+    let (many, some) = trial.by_size((40, 10), (500, 100));
+    let sound = [
+        ("Bernoulli", binary.clone(), many),
+        ("Bernoulli, sticky and stationary", sticky(3.0, Initial::Stationary)?, some),
+        ("Binomial", Model::new(Binomial::default()), some),
+        ("Categorical", Model::new(categorical), some),
+        ("Poisson", Model::new(poisson), some),
+        ("Gaussian", Model::new(gaussian), some),
+        ("Mixed", Model::new(gaussian).with_channel(poisson).with_channel(categorical), some),
+    ];
+    let threshold = FALSE_ALARM / (sound.len() * QUANTITIES.len()) as f64;
+    println!("\nEach cell is the p-value of uniform ranks. A model fails below {threshold:.4}.");
+    header(&format!("Model | Data sets | Converged | {} | Verdict", QUANTITIES.join(" | ")));
+
+    let control =
+        ("Control that must be rejected: a wrong prior", sticky(10.0, Initial::Free)?, 40);
+    let rows = sound.iter().map(|row| (row, &row.1, true)).chain([(&control, &binary, false)]);
+    for ((name, source, sets), model, is_sound) in rows {
+        let (seed, cap) = (trial.rng.random(), trial.cap());
+        let one = |index| case(source, model, cap, &mut random::stream(seed, &[index]));
+        let cases = (0..*sets).map(one).collect::<Result<Vec<_>>>()?;
+        let p_value = |index: usize| {
+            uniformity(&cases.iter().filter_map(|case| case.ranks[index]).collect::<Vec<_>>())
+        };
+        let p_values = (0..QUANTITIES.len()).map(p_value).collect::<Result<Vec<_>>>()?;
+        let converged = cases.iter().filter(|case| case.converged).count();
+        let is_uniform = p_values.iter().all(|&p| p >= threshold);
+        let verdict = trial.judge(is_uniform == is_sound && converged as f64 >= 0.9 * *sets as f64);
+        let p_values = cells(p_values, |p| format!("{p:.4}"));
+        println!("| {name} | {sets} | {converged} | {p_values} | {verdict} |");
+    }
+    Ok(())
+}

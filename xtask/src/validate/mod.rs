@@ -1,0 +1,106 @@
+//! Studies that take too long for the tests. `docs/validation.md` says what each one checks.
+
+mod calibration;
+mod capped;
+mod readers;
+mod recovery;
+mod references;
+mod seeds;
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use hmm_core::{Generator, random};
+
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Study {
+    /// Real data against independent and published figures
+    References,
+    /// Simulation-based calibration of the whole fit
+    Calibration,
+    /// Known numbers of states, from small data to large
+    Recovery,
+    /// The same large data under many seeds
+    Seeds,
+    /// Saved draws in other programs
+    Readers,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Size {
+    Quick,
+    Full,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A folder with the reference data sets. Without it, only the examples are checked.
+    data_dir: Option<PathBuf>,
+    /// Run this study alone. Repeatable.
+    #[arg(long, value_name = "STUDY")]
+    only: Vec<Study>,
+    /// How many cases each study takes.
+    #[arg(long, default_value = "quick")]
+    size: Size,
+    /// Without it, a fresh seed is drawn and printed.
+    #[arg(long)]
+    seed: Option<u64>,
+    /// The seconds that one fit or one evidence may take. Without it, 60 if quick and 600 if full.
+    #[arg(long, value_name = "SECONDS")]
+    max_time: Option<u64>,
+    /// The numbers of observations in the recovery study, as powers of ten.
+    #[arg(long, value_name = "P,..", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(2..=7))]
+    powers: Vec<u32>,
+    /// The number of seeds for each workload. Without it, 2 if quick and 20 if full.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(2..))]
+    seeds: Option<u64>,
+}
+
+/// What a study is given, and where it leaves its failures.
+struct Trial<'a> {
+    options: &'a Options,
+    rng: Generator,
+    failures: usize,
+}
+
+impl Trial<'_> {
+    fn by_size<T>(&self, quick: T, full: T) -> T {
+        if self.options.size == Size::Quick { quick } else { full }
+    }
+
+    fn cap(&self) -> capped::Cap {
+        capped::Cap(self.options.max_time.unwrap_or(self.by_size(60, 600)))
+    }
+
+    /// Records a check, and gives the word for its row.
+    fn judge(&mut self, holds: bool) -> &'static str {
+        self.failures += usize::from(!holds);
+        if holds { "pass" } else { "**FAIL**" }
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
+    println!("Seed {seed}, on {} threads.", rayon::current_num_threads());
+    let mut failed = Vec::new();
+    let is_wanted = |study: &&Study| options.only.is_empty() || options.only.contains(study);
+    for &study in Study::value_variants().iter().filter(is_wanted) {
+        println!("\n## {study:?}");
+        let trial = &mut Trial { options, rng: random::stream(seed, &[study as u64]), failures: 0 };
+        match study {
+            Study::References => references::run(trial),
+            Study::Calibration => calibration::run(trial),
+            Study::Recovery => recovery::run(trial),
+            Study::Seeds => seeds::run(trial),
+            Study::Readers => readers::run(trial),
+        }?;
+        failed.extend((trial.failures > 0).then(|| format!("{} in {study:?}", trial.failures)));
+    }
+    if failed.is_empty() {
+        return Ok(());
+    }
+    Err(format!("checks failed with --seed {seed}: {}", failed.join(", ")).into())
+}
