@@ -30,7 +30,7 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     /// The recipe for chains over `states`, most of whose time will be spent at `typical` states.
-    /// `change_work` is what each change of K has cost so far.
+    /// `change_work` is what each change of K has cost so far; 0 if the chains need no help.
     pub fn new(
         sampler: Sampler,
         states: RangeInclusive<usize>,

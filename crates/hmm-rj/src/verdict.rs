@@ -250,7 +250,7 @@ impl Visits {
 
     /// The log odds against the selected K that a K must be known to lie below.
     pub fn ceiling(&self, k: usize, settings: &Settings) -> f64 {
-        ((2.0 * self.at(k).probability + 0.5 * self.margin(k, settings))
+        ((2.0 * self.at(k).probability + self.margin(k, settings))
             / self.at(self.selected).probability)
             .ln()
     }

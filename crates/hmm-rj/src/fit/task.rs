@@ -142,7 +142,13 @@ impl Checkpoint {
             self.settings.sampler,
             self.range(target),
             typical,
-            across.map(|run| run.work() / (run.changes().sum::<f64>() + 1.0)),
+            across.map(|run| {
+                if run.is_lively() && self.doubts.is_empty() {
+                    0.0
+                } else {
+                    run.work() / (run.changes().sum::<f64>() + 1.0)
+                }
+            }),
             &self.survey,
             job.engine,
             job.observations,

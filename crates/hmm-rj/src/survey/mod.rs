@@ -118,11 +118,15 @@ impl Survey {
 
     /// The allowed K that seems to have the most mass.
     pub fn favourite(&self, settings: &Settings) -> usize {
+        // Laplace's approximation can flatter a spare state.
+        let rough = |states: usize| {
+            Some(self.rough_mass(states)? - if states > self.supported { 2.0 } else { 0.0 })
+        };
         let mass = |states: usize| {
             self.mass(states)
                 .map(|mass| mass.value - mass.se)
                 .into_iter()
-                .chain(self.rough_mass(states))
+                .chain(rough(states))
                 .reduce(f64::max)
         };
         let masses = settings.states.clone().filter_map(|states| Some((states, mass(states)?)));
