@@ -48,7 +48,7 @@ def read_arviz(folder: Path) -> Table:
 def read_cmdstanpy(folder: Path) -> Table:
     import cmdstanpy
 
-    fit: Any = cmdstanpy.from_output_files(chain_files(folder))
+    fit: Any = cmdstanpy.from_output_files(folder)
     draws = fit.draws_pd()
     return {name: {"mean": draws[name].mean(), "sd": draws[name].std()} for name in draws}
 
