@@ -39,7 +39,7 @@ pub fn headline(posterior: &Posterior) -> String {
         (1, false) => format!("Not converged: a provisional model with {states}."),
         (_, false) => format!("Not converged: so far the chains favour {states}."),
         _ if chance >= CLEAR => format!("The data point to {states}."),
-        _ => format!("The data favour {states}, but do not settle the number."),
+        _ => format!("The data favour {states}, but not decisively."),
     }
 }
 
@@ -70,7 +70,10 @@ fn convergence(posterior: &Posterior) -> (Grade, String) {
     let mut text = format!("Converged, with no R-hat above {MAX_R_HAT}.");
     if posterior.states.len() > 1 {
         let error = posterior.states.iter().map(|state| state.mcse).fold(0.001, f64::max);
-        text += &format!(" The Monte Carlo error of each P(K | y) is {error:.3} or less.");
+        text += &format!(
+            " Monte Carlo errors of P(K | y) are at most {:.3}.",
+            (error * 1e3).ceil() / 1e3
+        );
     }
     (Grade::Good, text)
 }
@@ -107,7 +110,8 @@ fn sensitivity(input: &Input) -> Option<(Grade, String)> {
         _ => "The answer depends on the transition prior",
     };
     let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(" and "));
-    (!clauses.is_empty()).then_some((grade, text))
+    // No line may break inside an equation.
+    (!clauses.is_empty()).then(|| (grade, text.replace(" = ", "\u{a0}=\u{a0}")))
 }
 
 fn row(topic: &str, (grade, text): (Grade, String)) -> Markup {

@@ -23,11 +23,12 @@ impl Run {
 
     /// Writes the report and its figures in place of any earlier ones.
     pub fn write_report(&self, folder: &Folder, posterior: &Posterior) -> Result<(), Failure> {
+        let priors = &self.manifest.priors;
         let files = report::files(&report::Input {
             data: &self.data,
             model: self.model(),
             posterior,
-            priors: &self.manifest.priors.describe(&self.data.schema),
+            priors: &[priors.describe(&self.data.schema), priors.notes(&self.data)].concat(),
             command: &command_line(&self.manifest.command),
             seed: self.fit.settings().seed,
         });

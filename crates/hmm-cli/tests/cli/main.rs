@@ -8,6 +8,7 @@ mod folders;
 mod interruptions;
 mod model_file;
 mod priors;
+mod report;
 mod saved_runs;
 mod score;
 mod simulate;

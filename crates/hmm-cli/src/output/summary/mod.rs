@@ -11,11 +11,8 @@ use serde::Serialize;
 use super::variables::{Variable, variables};
 use crate::Failure;
 use crate::priors::Priors;
-use crate::run::Run;
+use crate::run::{DRAWS, Run};
 use crate::table::{ChannelSchema, Counts};
-
-/// The draws behind the intervals of stationary probabilities and dwell times.
-const LONG_RUN_DRAWS: usize = 4000;
 
 /// The result of one run, or of several pooled. It serialises as `summary.json`.
 #[derive(Serialize)]
@@ -71,7 +68,7 @@ impl<'a> Summary<'a> {
             let (probability, mcse) = known.map(|state| (state.probability, state.mcse)).unzip();
             Share { k, probability, mcse }
         };
-        let long_run = at.map(|at| predict::long_run(&at.draws.sample(LONG_RUN_DRAWS)));
+        let long_run = at.map(|at| predict::long_run(&at.draws.sample(DRAWS)));
         Ok(Self {
             format: 1,
             converged: posterior.converged(),

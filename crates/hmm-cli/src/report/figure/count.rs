@@ -51,6 +51,10 @@ pub fn k_trace(chains: &[&[u8]], thinning: usize) -> Svg {
     let chains = &chains[..chains.len().min(MAX_CHAINS)];
     let extremes = |draws: &[u8]| Some([*draws.iter().min()?, *draws.iter().max()?]);
     let [least, most] = extremes(&chains.concat()).unwrap_or([1, 1]);
+    let [least, most] = match least == most {
+        true => [least.saturating_sub(1).max(1), most.saturating_add(1)],
+        false => [least, most],
+    };
     let longest = chains.iter().map(|chain| chain.len()).max().unwrap_or(0).max(1);
     let x = Scale::new([0.0, (longest * thinning.max(1)) as f64], [LEFT, WIDTH - 34.0]);
     let (stride, mut canvas) = (longest.div_ceil(POINTS), Canvas::default());

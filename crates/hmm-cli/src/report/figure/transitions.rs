@@ -26,7 +26,7 @@ fn key(canvas: &mut Canvas, left: f64, height: f64) {
 pub fn transitions(entries: &[Estimate], states: usize) -> Svg {
     let count = states as f64;
     let (width, height) =
-        ((630.0 / count).min(104.0), (630.0 / count).min(54.0).min(24.0 + 120.0 / count));
+        ((630.0 / count).min(130.0), (630.0 / count).min(66.0).min(24.0 + 130.0 / count));
     let left = (WIDTH - width * count) / 2.0 - 18.0;
     let x = Scale::bands(1, states, [left, left + width * count]);
     let y = Scale::bands(1, states, [TOP, TOP + height * count]);
