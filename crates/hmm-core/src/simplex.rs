@@ -38,6 +38,9 @@ pub fn draw(shape: impl Fn(usize) -> f64, rng: &mut Generator, out: &mut [f64]) 
         normalize_logs(out);
     }
     keep_positive(out);
+    if let [only] = out {
+        *only = 1.0;
+    }
 }
 
 fn keep_positive(probabilities: &mut [f64]) {

@@ -15,7 +15,7 @@ const MEMORY: usize = 20;
 /// The longest move of one coordinate in one iteration.
 const LONGEST_STEP: f64 = 2.0;
 /// A climb towards the boundary ends here, where a probability is 0 for every purpose.
-const FARTHEST: f64 = 35.0;
+const FARTHEST: f64 = 25.0;
 
 /// What to maximise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

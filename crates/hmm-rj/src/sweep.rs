@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Engine, Generator};
+use hmm_core::{Engine, Generator, simplex};
 use hmm_mcmc::chart::{Chart, ChartJump};
 use hmm_mcmc::{Gibbs, Info, Kernel, State, Within, Workspace};
 use serde::{Deserialize, Serialize};
@@ -62,40 +62,17 @@ impl Recipe {
             (rounds as usize, within / rounds, if within > 8.0 { 1.0 } else { 0.03 })
         };
 
-        // Blind jumps reach a spare state more cheaply than a long annealing does.
-        let takes_part = |region: &Region| {
-            region.is_crossable()
-                && (region.states() <= survey.supported().max(*states.start())
-                    || region.pilot.chart.annealing_steps() < 1000)
-        };
-        let mass = |region: &Region| {
-            region.mass.filter(|_| takes_part(region)).map_or(f64::NEG_INFINITY, |mass| mass.value)
-        };
-        let heaviest = regions.iter().map(|region| mass(region)).fold(f64::MIN, f64::max);
-        let passes: Vec<f64> = regions
-            .iter()
-            .map(|region| {
-                region.pilot.chart.annealing_steps() as f64
-                    * workspace.costs(region.states()).expectation
-            })
-            .collect();
-        let appeal = |(region, pass): (&&Region, &f64)| {
-            Some(mass(region) - heaviest)
-                .filter(|&gap| gap > -NEGLIGIBLE)
-                .map_or(0.0, |gap| (gap.exp() / pass).sqrt())
-        };
-        let appeal: Vec<f64> = regions.iter().zip(&passes).map(appeal).collect();
-        let jump_work = 2.0
-            * passes.iter().zip(&appeal).map(|(pass, appeal)| appeal * pass).sum::<f64>()
-            / appeal.iter().sum::<f64>();
-        // The more seldom K has changed, the more of the work goes into these jumps.
-        let share =
-            change_work.map_or(0.5, |change_work| (0.3 * change_work / jump_work).clamp(0.05, 4.0));
-        let chart_jumps = if appeal.iter().filter(|&&appeal| appeal > 0.0).count() > 1 {
-            (share * (within + splits) * likelihood / jump_work).min(0.5)
+        let crossing = Crossing::plan(&regions, survey.supported().max(*states.start()), workspace);
+        // The dearer a change of K has been by other means, the more of the work goes into these jumps.
+        let share = change_work.map_or(0.5, |change_work| {
+            (2.0 * change_work * crossing.changes / crossing.work).clamp(0.05, 4.0)
+        });
+        let chart_jumps = if crossing.work > 0.0 {
+            (share * (within + splits) * likelihood / crossing.work).min(0.5)
         } else {
             0.0
         };
+        let appeal = crossing.appeal;
 
         let charts = regions.iter().map(|region| region.pilot.chart.clone()).collect();
         let births = 0.3 * BirthDeath::worth(observations);
@@ -144,6 +121,53 @@ impl Recipe {
             birth: Reversible::new(BirthDeath, self.states.clone()),
             chart_jump: ChartJump::new(&self.charts, self.appeal.clone()),
         }
+    }
+}
+
+/// How jumps between charts would go.
+struct Crossing {
+    appeal: Vec<f64>,
+    /// The mean work in one jump; 0 if fewer than two charts take part.
+    work: f64,
+    /// About how many jumps end in another chart, as a share of all.
+    changes: f64,
+}
+
+impl Crossing {
+    fn plan(regions: &[&Region], supported: usize, workspace: &mut Workspace) -> Self {
+        // Blind jumps reach a spare state more cheaply than a long annealing does.
+        let takes_part = |region: &Region| {
+            region.is_crossable()
+                && (region.states() <= supported || region.pilot.chart.annealing_steps() < 1000)
+        };
+        let mass = |region: &&Region| {
+            region.mass.filter(|_| takes_part(region)).map_or(f64::NEG_INFINITY, |mass| mass.value)
+        };
+        let mut shares: Vec<f64> = regions.iter().map(mass).collect();
+        simplex::normalize_logs(&mut shares);
+        let passes: Vec<f64> = regions
+            .iter()
+            .map(|region| {
+                region.pilot.chart.annealing_steps() as f64
+                    * workspace.costs(region.states()).expectation
+            })
+            .collect();
+        let appeal = |(share, pass): (&f64, &f64)| {
+            if share.ln() > -NEGLIGIBLE { share.sqrt() / pass.sqrt().sqrt() } else { 0.0 }
+        };
+        let appeal: Vec<f64> = shares.iter().zip(&passes).map(appeal).collect();
+        let members = || (0..regions.len()).filter(|&index| appeal[index] > 0.0);
+        let (mut work, mut changes) = (0.0, 0.0);
+        for from in members() {
+            let others = || members().filter(|&to| to != from);
+            for to in others() {
+                let chance =
+                    shares[from] * appeal[to] / others().map(|other| appeal[other]).sum::<f64>();
+                work += chance * (passes[from] + passes[to]);
+                changes += chance * 0.4 * (shares[to] / shares[from]).min(1.0);
+            }
+        }
+        Self { appeal, work, changes }
     }
 }
 

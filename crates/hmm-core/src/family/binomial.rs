@@ -51,6 +51,12 @@ impl<const TRIALS: bool> Successes<TRIALS> {
     }
 }
 
+/// 1 − `theta`, or 0 where rounding has eaten its digits. Coordinates end there, so that kernels that
+/// use them neither enter nor leave a region that a prior with a tiny b can fill.
+fn failure_chance(theta: f64) -> f64 {
+    if 1.0 - theta > 1e-12 { 1.0 - theta } else { 0.0 }
+}
+
 fn spread(theta: f64) -> f64 {
     (theta * (1.0 - theta)).sqrt()
 }
@@ -142,7 +148,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
     }
 
     fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
-        free[0] = (parameters[0] / (1.0 - parameters[0])).ln();
+        free[0] = (parameters[0] / failure_chance(parameters[0])).ln();
     }
 
     fn from_free(&self, free: &[f64], parameters: &mut [f64]) {
@@ -151,7 +157,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
     }
 
     fn log_jacobian(&self, parameters: &[f64]) -> f64 {
-        (parameters[0] * (1.0 - parameters[0])).ln()
+        (parameters[0] * failure_chance(parameters[0])).ln()
     }
 
     fn gradient(&self, parameters: &[f64], statistics: &[f64], out: &mut [f64]) {

@@ -37,6 +37,7 @@ pub struct Pilot {
     observations: f64,
     /// The draws that each walker makes in the next window.
     window: usize,
+    windows: usize,
     settled: bool,
     /// The mean and the standard deviation of the log-likelihood in the last window.
     pub level: (f64, f64),
@@ -84,7 +85,8 @@ impl Pilot {
             },
             walkers: vec![mode.parameters.clone(); WALKERS],
             observations: engine.panel().observations(),
-            window: 10,
+            window: if engine.costs(mode.states()).expectation > 2e6 { 4 } else { 10 },
+            windows: 0,
             settled: false,
             level: (mode.log_likelihood, 0.0),
             work: workspace.work(),
@@ -158,8 +160,8 @@ impl Pilot {
         let wanted =
             (2.0 * self.chart.frame.dimension() as f64 + 60.0) * next.chart.duration.min(4.0);
         let affordable = if window_work < 2e6 { 1000.0 } else { 0.0 };
-        next.window *= 2;
-        if self.window > 10
+        (next.window, next.windows) = (2 * self.window, self.windows + 1);
+        if self.windows > 0
             && (draws.len() as f64 >= wanted.max(affordable) || 2.0 * window_work > WINDOW_WORK)
         {
             next.measure(engine, companion, seed ^ 1, stop)?;
@@ -226,7 +228,8 @@ impl Pilot {
         if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
             self.chart.walk = walk;
         }
-        let (charts, rounds) = ([self.chart.clone()], (self.window / 8).clamp(8, 40));
+        let (charts, rounds) =
+            ([self.chart.clone()], (self.window / 8).clamp(self.window.min(32) / 4, 40));
         let trials = self.run(&charts, engine, companion, seed, |walker| {
             let stretch = walker.tune_step(&charts[0], rounds, stop)?.1;
             let travels = walker.try_moves(&charts, rounds, stop)?;
@@ -263,8 +266,7 @@ impl Pilot {
     /// Makes `passes` annealing passes each way on each walker. `charts[index]` is this pilot's chart.
     pub fn cross(
         &mut self,
-        charts: &[Chart],
-        index: usize,
+        (charts, index): (&[Chart], usize),
         passes: usize,
         engine: &Engine,
         companion: Companion<'_>,
@@ -282,12 +284,10 @@ impl Pilot {
                 walker.wander(rest);
                 let Walker { state, rng, workspace, .. } = walker;
                 crossings.forward.push(annealer.ascend(index, rng, workspace));
-                crossings.reverse.extend(
-                    annealer
-                        .descend(state, rng, workspace)
-                        .filter(|pass| pass.0 == index)
-                        .map(|pass| pass.1),
-                );
+                // A draw beyond the coordinates' reach still has its share of the mass.
+                let (owner, log_weight) =
+                    annealer.descend(state, rng, workspace).unwrap_or((index, f64::INFINITY));
+                crossings.reverse.extend((owner == index).then_some(log_weight));
             }
             if super::owner(charts, engine.model(), &walker.state.parameters) != Some(index) {
                 walker.state.parameters.clone_from(&starts[walker.index]);

@@ -77,7 +77,9 @@ impl Checkpoint {
             wanted.into_iter().flat_map(|states| self.review_at(states, job)).collect();
         tasks.splice(0..0, first);
         if tasks.is_empty() && self.settings.jumps() && !self.runs.contains_key(&Target::Doubled) {
-            let iterations = (self.runs[&Target::Across].iterations() / 12).max(20);
+            let share = (1e8 / self.work(Target::Across)).clamp(1.0 / 14.0, 1.0);
+            let iterations =
+                ((self.runs[&Target::Across].iterations() as f64 * share) as usize).max(20);
             for target in [Target::Halved, Target::Doubled] {
                 tasks.extend([
                     Task::Start(target),
@@ -200,7 +202,7 @@ impl Checkpoint {
             .chain([favourite])
             .filter(|&states| !self.survey.is_ruled_out(states, favourite))
             .collect();
-        if is_stuck && run.reviews == 1 {
+        if is_stuck && run.reviews <= 2 {
             // A chain that has not come down may be at a K that is quickly shown to have no mass.
             let bound = |states: usize| Task::Bound {
                 pair: [states, favourite],

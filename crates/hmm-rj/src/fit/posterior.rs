@@ -107,12 +107,21 @@ pub struct Posterior {
     pub sensitivity: Vec<Sensitivity>,
 }
 
-/// The chains of one target in all fits, evenly thinned to the shortest that has draws.
+/// The chains of one target in all fits, evenly thinned to one length: the one that keeps the most draws,
+/// so that a fit that has barely started is left out.
 fn gather(fits: &[&Fit], target: Target) -> Vec<Trace> {
     let runs = fits.iter().filter_map(|fit| fit.state.runs.get(&target));
     let traces: Vec<&Trace> = runs.flat_map(|run| run.traces()).collect();
-    let shortest = traces.iter().map(|trace| trace.states.len()).min().unwrap_or(0);
-    traces.into_iter().map(|trace| trace.thinned_to(shortest)).collect()
+    let lengths = traces.iter().map(|trace| trace.states.len());
+    let length = lengths
+        .clone()
+        .max_by_key(|&length| length * lengths.clone().filter(|&other| other >= length).count())
+        .unwrap_or(0);
+    traces
+        .iter()
+        .filter(|trace| trace.states.len() >= length)
+        .map(|trace| trace.thinned_to(length))
+        .collect()
 }
 
 impl Posterior {

@@ -228,8 +228,7 @@ impl Survey {
         let passes = (region.passes() / 2).max(FEWEST_PASSES).min((3e8 / pass) as usize).max(3);
         let before = region.pilot.work;
         let more = region.pilot.cross(
-            &charts,
-            place,
+            (&charts, place),
             passes,
             job.engine,
             &job.companion(),
