@@ -1,5 +1,6 @@
 //! Project tasks, run with `cargo xtask`.
 
+mod compare;
 mod markdown;
 mod reproduce;
 mod validate;
@@ -17,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 enum Task {
     /// Rerun the published experiments behind the method and print the results as Markdown.
     Reproduce(reproduce::Options),
+    /// Measure what each kernel adds, and print Markdown.
+    Compare,
     /// Check the fit against references, its own prior and simulated truths, and print Markdown.
     Validate(validate::Options),
 }
@@ -29,6 +32,7 @@ fn in_workspace(path: &str) -> PathBuf {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Reproduce(options) => reproduce::run(&options),
+        Task::Compare => compare::run(),
         Task::Validate(options) => validate::run(&options),
     };
     let report = |cause: &_| eprintln!("error: {cause}");

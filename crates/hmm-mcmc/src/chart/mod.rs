@@ -10,6 +10,7 @@ mod frame;
 mod hamiltonian;
 mod pilot;
 mod proposals;
+mod walker;
 mod warp;
 
 use hmm_core::{Model, Parameters};

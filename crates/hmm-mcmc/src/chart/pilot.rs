@@ -1,14 +1,14 @@
 //! The warm-up that makes a chart: a few walkers explore one mode, and every tuning is then frozen.
 
-use hmm_core::{Engine, Generator, Parameters, random};
+use hmm_core::{Engine, Parameters, random};
 use nalgebra::DMatrix;
-use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::anneal::Ladder;
 use super::frame::Frame;
 use super::hamiltonian::Particle;
+use super::walker::{Travel, Walker};
 use super::warp::Warp;
 use super::{Annealer, Chart, Locator};
 use crate::bridge::Crossings;
@@ -19,8 +19,6 @@ use crate::relabel::Pivot;
 use crate::within::{Mix, Move, Within};
 
 const WALKERS: usize = 4;
-/// The acceptance rate that leapfrog steps are tuned to.
-const ACCURACY: f64 = 0.8;
 /// Windows stop growing once one would take more work than this.
 const WINDOW_WORK: f64 = 1.5e9;
 const MAX_RUNGS: usize = 1 << 13;
@@ -43,16 +41,6 @@ pub struct Pilot {
     pub level: (f64, f64),
     /// All work done so far.
     pub work: f64,
-}
-
-/// One walker's part in a job.
-struct Walker<'a> {
-    index: usize,
-    state: State,
-    rng: Generator,
-    workspace: Workspace,
-    within: Within<'a>,
-    companion: Box<dyn Kernel>,
 }
 
 impl Pilot {
@@ -237,25 +225,12 @@ impl Pilot {
         })?;
         self.chart.step *=
             (trials.iter().map(|trial| trial.0.ln()).sum::<f64>() / WALKERS as f64).exp();
-        let efficiencies = std::array::from_fn(|which| {
-            let total = |part: &dyn Fn(&Travel) -> f64| {
-                trials.iter().map(|trial| part(&trial.1[which])).sum::<f64>()
-            };
-            // The slowest coordinates set the pace, and a harmonic mean finds them with less noise than a minimum.
-            let slowness = (0..covariance.nrows()).map(|index| {
-                (2.0 * covariance[(index, index)] / total(&|travel| travel.squares[index])).powi(2)
-            });
-            let draws = (slowness.sum::<f64>() / covariance.nrows() as f64)
-                .sqrt()
-                .recip()
-                .min(total(&|travel| travel.steps));
-            // A proposal that ignores the state sticks for long wherever it fits worst.
-            let trust = if Move::ALL[which] == Move::Independence {
-                total(&|travel| travel.accepted) / total(&|travel| travel.steps)
-            } else {
-                1.0
-            };
-            trust * draws / total(&|travel| travel.work).max(1.0)
+        let efficiencies = std::array::from_fn(|index| {
+            Travel::efficiency(
+                trials.iter().map(|trial| &trial.1[index]),
+                Move::ALL[index],
+                &covariance,
+            )
         });
         self.chart.mix = Mix::from_efficiencies(efficiencies);
         self.chart.walk = trials.into_iter().next().expect("there are walkers").2;
@@ -333,90 +308,4 @@ impl Pilot {
 fn rebased(warp: &Warp, mut root: DMatrix<f64>) -> DMatrix<f64> {
     root.column_iter_mut().for_each(|mut column| warp.rebase(column.as_mut_slice()));
     root
-}
-
-/// How far one move went in its trial.
-#[derive(Clone, Default)]
-struct Travel {
-    squares: Vec<f64>,
-    steps: f64,
-    accepted: f64,
-    work: f64,
-}
-
-impl Walker<'_> {
-    /// Spends `work` on the tuned moves and a little on the companion.
-    fn wander(&mut self, work: f64) {
-        let Self { state, rng, workspace, .. } = self;
-        self.within.spend(work, state, rng, workspace);
-        self.companion.repeat(
-            0.2 * work / workspace.costs(state.states()).likelihood,
-            state,
-            rng,
-            workspace,
-        );
-    }
-
-    /// Makes draws while steering the leapfrog step. Returns them, and the factor that the step needs.
-    fn tune_step(
-        &mut self,
-        chart: &Chart,
-        draws: usize,
-        stop: Stop<'_>,
-    ) -> Result<(Vec<State>, f64), Stopped> {
-        let (mut kept, mut log_stretch, mut settled) = (Vec::new(), 0.0_f64, 0.0);
-        for draw in 0..draws {
-            Stopped::check(stop)?;
-            let Self { state, rng, workspace, within, .. } = self;
-            let before = workspace.work();
-            within.hamiltonian.step(state, rng, workspace);
-            log_stretch +=
-                1.5 * (within.hamiltonian.accuracy - ACCURACY) / (draw as f64 + 2.0).sqrt();
-            log_stretch = log_stretch.clamp((1e-3 / chart.step).ln(), (1.5 / chart.step).ln());
-            within.hamiltonian.stretch = log_stretch.exp();
-            settled += if 2 * draw >= draws { log_stretch / (draws / 2) as f64 } else { 0.0 };
-            let spent = workspace.work() - before;
-            self.wander(0.4 * spent);
-            kept.push(self.state.clone());
-        }
-        self.within.hamiltonian.stretch = settled.exp();
-        Ok((kept, settled.exp()))
-    }
-
-    fn try_moves(
-        &mut self,
-        charts: &[Chart],
-        rounds: usize,
-        stop: Stop<'_>,
-    ) -> Result<[Travel; 5], Stopped> {
-        let Self { state, rng, workspace, within, .. } = self;
-        let squares = vec![0.0; charts[0].frame.dimension()];
-        let mut travels =
-            Move::ALL.map(|_| Travel { squares: squares.clone(), ..Travel::default() });
-        let (mut locator, mut before) = (Locator::default(), Vec::new());
-        let trajectory = Move::Hamiltonian.cost(state.states(), charts.first(), workspace);
-        locator.place(charts, state, workspace);
-        for (index, which) in (0..rounds).flat_map(|_| Move::ALL.into_iter().enumerate()) {
-            Stopped::check(stop)?;
-            let (travel, cost) =
-                (&mut travels[index], which.cost(state.states(), charts.first(), workspace));
-            let steps = if which == Move::Hamiltonian {
-                1.0
-            } else {
-                (0.3 * trajectory / cost).min(8.0) + rng.random::<f64>()
-            };
-            for _ in 0..if which == Move::Local { 0 } else { steps as usize } {
-                before.clone_from(&locator.free);
-                travel.accepted += within.kernel(which).step(state, rng, workspace).probability;
-                locator.place(charts, state, workspace);
-                travel
-                    .squares
-                    .iter_mut()
-                    .zip(before.iter().zip(&locator.free))
-                    .for_each(|(total, (from, to))| *total += (to - from).powi(2));
-                (travel.steps, travel.work) = (travel.steps + 1.0, travel.work + cost);
-            }
-        }
-        Ok(travels)
-    }
 }

@@ -283,10 +283,16 @@ impl Checkpoint {
             return rivalry.chain([Task::Extend(target, warmup)]).collect();
         }
         if run.reviews == 2 {
-            let affordable = GENEROUS / run.chains.iteration_work().unwrap_or(GENEROUS);
+            // With one K allowed the parameters are the whole answer, and repay the search with more draws.
+            let (work, most) = if self.settings.jumps() {
+                (GENEROUS, 1000.0)
+            } else {
+                (15.0 * GENEROUS, run.capacity as f64)
+            };
+            let affordable = work / run.chains.iteration_work().unwrap_or(work);
             let least = 2.0 * MIN_ESS / self.settings.chains as f64;
             let draws =
-                length.map_or(affordable.min(1000.0).max(least) as usize, |length| length.draws);
+                length.map_or(affordable.min(most).max(least) as usize, |length| length.draws);
             return restart(target, 0, draws).into();
         }
         let draws = length

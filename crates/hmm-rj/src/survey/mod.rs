@@ -65,7 +65,11 @@ impl Survey {
     pub fn new(engine: &Engine, settings: &Settings) -> Self {
         // Fewer searches could not confirm one another.
         let search = |chain: usize| {
-            Search::new(engine, random::stream(settings.seed, &[u64::MAX, chain as u64]).random())
+            Search::new(
+                engine,
+                *settings.states.end(),
+                random::stream(settings.seed, &[u64::MAX, chain as u64]).random(),
+            )
         };
         let searches = (0..settings.chains.max(4)).map(search).collect();
         Self {

@@ -98,8 +98,8 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn new(engine: &Engine, seed: u64) -> Self {
-        let excess = engine.costs(4).expectation / LARGE;
+    pub fn new(engine: &Engine, most_states: usize, seed: u64) -> Self {
+        let excess = engine.costs(most_states.min(4)).expectation / LARGE;
         let coarseness = if excess > 1.0 { (1.0 + excess.log(GROWTH)).round() as i32 } else { 0 };
         Self { modes: Vec::new(), done: 0, coarseness, carried: 0, seed }
     }
@@ -156,7 +156,15 @@ impl Search {
         let workspace = &mut Workspace::new(sample.as_ref().unwrap_or(engine));
         let rng =
             &mut hmm_core::random::stream(next.seed, &[next.coarseness as u64, next.done as u64]);
-        let found = race(next.starts(workspace, rng), workspace, stop)?;
+        let mut starts = next.starts(workspace, rng);
+        // Far past the states that the data call for, every start ends about as high as any other.
+        let is_idle = next.done >= next.supported(engine) + 3
+            && workspace.costs(next.done + 1).expectation > 3e4;
+        let found = if is_idle {
+            vec![Mode::climb(&starts.swap_remove(0), Objective::Mass, 30, 0.1, workspace, stop)?]
+        } else {
+            race(starts, workspace, stop)?
+        };
         next.modes.resize(next.modes.len().max(next.done + 1), Vec::new());
         next.modes[next.done] = found;
         next.done += 1;
