@@ -24,16 +24,19 @@ impl Counts {
     }
 
     /// The number of sequences that start in each state.
+    #[inline]
     pub fn initial(&self) -> &[f64] {
         &self.initial
     }
 
     /// The number of moves from `state` to each state.
+    #[inline]
     pub fn row(&self, state: usize) -> &[f64] {
         &self.transition[state * self.initial.len()..][..self.initial.len()]
     }
 
     /// The statistics of all channels in one state.
+    #[inline]
     pub fn statistics(&self, state: usize) -> &[f64] {
         let width = self.statistics.len() / self.initial.len();
         &self.statistics[state * width..][..width]

@@ -48,11 +48,13 @@ impl ChainPrior {
     }
 
     /// The concentration of each entry off the diagonal.
+    #[inline]
     pub fn alpha(&self) -> f64 {
         self.alpha
     }
 
     /// What is added to the concentration on the diagonal.
+    #[inline]
     pub fn sticky(&self) -> f64 {
         self.sticky
     }
@@ -63,6 +65,7 @@ impl ChainPrior {
     }
 
     /// The concentration of one entry of the transition matrix.
+    #[inline]
     pub fn concentration(&self, from: usize, to: usize) -> f64 {
         if from == to { self.alpha + self.sticky } else { self.alpha }
     }
@@ -86,21 +89,25 @@ pub struct Slot {
 
 impl Slot {
     /// The channel's family.
+    #[inline]
     pub fn family(&self) -> &dyn Family {
         &*self.family
     }
 
     /// Its place in [`Parameters::emission`].
+    #[inline]
     pub fn parameters(&self) -> Range<usize> {
         self.parameters.clone()
     }
 
     /// Its place among a state's unconstrained emission coordinates.
+    #[inline]
     pub fn coordinates(&self) -> Range<usize> {
         self.coordinates.clone()
     }
 
     /// Its place in [`Counts::statistics`](crate::Counts::statistics).
+    #[inline]
     pub fn statistics(&self) -> Range<usize> {
         self.statistics.clone()
     }
@@ -168,26 +175,31 @@ impl Model {
     }
 
     /// The prior of the hidden chain.
+    #[inline]
     pub fn chain_prior(&self) -> &ChainPrior {
         &self.chain
     }
 
     /// Whether the initial distribution is a parameter of its own.
+    #[inline]
     pub fn has_free_start(&self) -> bool {
         self.chain.initial == Initial::Free
     }
 
     /// The channels.
+    #[inline]
     pub fn slots(&self) -> &[Slot] {
         &self.slots
     }
 
     /// The number of emission parameters of a state.
+    #[inline]
     pub fn width(&self) -> usize {
         self.slots.last().map_or(0, |slot| slot.parameters.end)
     }
 
     /// The number of unconstrained emission coordinates of a state.
+    #[inline]
     pub fn emission_dimension(&self) -> usize {
         self.slots.last().map_or(0, |slot| slot.coordinates.end)
     }

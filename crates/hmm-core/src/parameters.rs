@@ -123,26 +123,31 @@ impl Parameters {
     }
 
     /// The number of hidden states, K.
+    #[inline]
     pub fn states(&self) -> usize {
         self.states
     }
 
     /// The distribution of each sequence's first state.
+    #[inline]
     pub fn initial(&self) -> &[f64] {
         &self.values[..self.states]
     }
 
     /// The transition matrix, row by row.
+    #[inline]
     pub fn transition(&self) -> &[f64] {
         &self.values[self.states..self.states * (self.states + 1)]
     }
 
     /// The distribution of the state that follows `state`.
+    #[inline]
     pub fn row(&self, state: usize) -> &[f64] {
         &self.transition()[state * self.states..][..self.states]
     }
 
     /// The emission parameters of all channels in one state.
+    #[inline]
     pub fn emission(&self, state: usize) -> &[f64] {
         let emissions = &self.values[self.states * (self.states + 1)..];
         let width = emissions.len() / self.states;
@@ -150,6 +155,7 @@ impl Parameters {
     }
 
     /// All values: the initial distribution, the transition rows, then each state's emission.
+    #[inline]
     pub fn values(&self) -> &[f64] {
         &self.values
     }
@@ -160,6 +166,7 @@ impl Parameters {
     }
 
     /// The parts, to change in place.
+    #[inline]
     pub fn parts_mut(&mut self) -> PartsMut<'_> {
         let (initial, rest) = self.values.split_at_mut(self.states);
         let (transition, emissions) = rest.split_at_mut(self.states * self.states);
@@ -167,6 +174,7 @@ impl Parameters {
     }
 
     /// Makes room for `states` states, reusing the allocation. Every value must then be written.
+    #[inline]
     pub fn rewrite(&mut self, model: &Model, states: usize) -> PartsMut<'_> {
         self.states = states;
         self.values.resize(states * (1 + states + model.width()), 0.0);

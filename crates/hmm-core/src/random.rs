@@ -14,11 +14,13 @@ pub fn stream(seed: u64, keys: &[u64]) -> Generator {
 }
 
 /// A standard normal draw.
+#[inline]
 pub fn normal(rng: &mut Generator) -> f64 {
     StandardNormal.sample(rng)
 }
 
 /// A Gamma(`shape`, 1) draw, or NaN if `shape` is not positive. Tiny shapes can give 0.
+#[inline]
 pub fn gamma(shape: f64, rng: &mut Generator) -> f64 {
     Gamma::new(shape, 1.0).map_or(f64::NAN, |gamma| gamma.sample(rng))
 }

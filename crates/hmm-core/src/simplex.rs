@@ -9,6 +9,7 @@ use crate::random::{gamma, log_gamma};
 pub const SMALLEST: f64 = 1e-300;
 
 /// Scales weights to sum to one, and returns their former sum.
+#[inline]
 pub fn normalize(weights: &mut [f64]) -> f64 {
     let total: f64 = weights.iter().sum();
     let scale = total.recip();

@@ -77,7 +77,7 @@ impl Checkpoint {
             wanted.into_iter().flat_map(|states| self.review_at(states, job)).collect();
         tasks.splice(0..0, first);
         if tasks.is_empty() && self.settings.jumps() && !self.runs.contains_key(&Target::Doubled) {
-            let share = (1e8 / self.work(Target::Across)).clamp(1.0 / 14.0, 1.0);
+            let share = (1e8 / self.work(Target::Across)).clamp(1.0 / 20.0, 1.0);
             let iterations =
                 ((self.runs[&Target::Across].iterations() as f64 * share) as usize).max(20);
             for target in [Target::Halved, Target::Doubled] {
