@@ -16,7 +16,7 @@ pub struct Workload {
 }
 
 /// A transition matrix that stays with probability `stay`, and else moves anywhere alike.
-fn sticky(states: usize, stay: f64) -> Vec<Vec<f64>> {
+pub fn sticky(states: usize, stay: f64) -> Vec<Vec<f64>> {
     let leave = (1.0 - stay) / (states - 1) as f64;
     let row = |from| (0..states).map(|to| if from == to { stay } else { leave }).collect();
     (0..states).map(row).collect()

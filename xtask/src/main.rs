@@ -1,5 +1,6 @@
 //! Project tasks, run with `cargo xtask`.
 
+mod bench;
 mod compare;
 mod markdown;
 mod reproduce;
@@ -16,6 +17,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Time this project beside its peers, and rewrite the tables of docs/performance.md.
+    Bench(bench::Options),
     /// Rerun the published experiments behind the method and print the results as Markdown.
     Reproduce(reproduce::Options),
     /// Measure what each kernel adds, and print Markdown.
@@ -31,6 +34,7 @@ fn in_workspace(path: &str) -> PathBuf {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
         Task::Reproduce(options) => reproduce::run(&options),
         Task::Compare => compare::run(),
         Task::Validate(options) => validate::run(&options),

@@ -1,8 +1,13 @@
 //! Tables on standard output.
 
-/// Starts a table whose column names are parted by ` | `. All but the first are set to the right.
+/// The top of a table whose column names are parted by ` | `. All but the first are set to the right.
+pub fn heading(names: &str) -> String {
+    format!("\n| {names} |\n|---|{}", "--:|".repeat(names.matches(" | ").count()))
+}
+
+/// Starts a table with this [`heading`].
 pub fn header(names: &str) {
-    println!("\n| {names} |\n|---|{}", "--:|".repeat(names.matches(" | ").count()));
+    println!("{}", heading(names));
 }
 
 /// Cells to put in a row.
