@@ -38,9 +38,7 @@ def series(
         for t in range(length):
             if uniform() >= repeat:
                 x = phi * x + (uniform() - 0.5)
-            draws[chain, t] = (
-                np.floor(x / grid) * grid if grid else x
-            ) + offset * chain
+            draws[chain, t] = (np.floor(x / grid) * grid if grid else x) + offset * chain
     return draws
 
 
@@ -53,6 +51,4 @@ for case in CASES:
         az.rhat(x),
         az.ess(x, method="mean"),
     ]
-    print(
-        f"    ({case}, [{', '.join(f'{np.asarray(value).item():.8e}' for value in values)}]),"
-    )
+    print(f"    ({case}, [{', '.join(f'{np.asarray(value).item():.8e}' for value in values)}]),")
