@@ -7,12 +7,12 @@ use std::sync::Arc;
 use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
 use hmm_core::{Family, Model, Parameters};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::Failure;
 use crate::table::{ChannelSchema, Dataset, FamilyKind, Schema, limits};
 
-const FORMAT: u64 = 1;
+const FORMAT: u32 = 1;
 
 type Fault = Box<dyn std::error::Error>;
 
@@ -30,12 +30,13 @@ pub struct ModelFile {
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Version {
-    format: u64,
+    format: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Document {
-    format: u64,
+    #[serde(skip_deserializing)]
+    format: u32,
     initial: Vec<f64>,
     transition: Vec<Vec<f64>>,
     channels: Vec<Entry>,
@@ -48,7 +49,7 @@ struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     levels: Option<Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    trials: Option<u64>,
+    trials: Option<Number>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     heaps: Vec<f64>,
     /// Under each parameter's name, a number or a list for each state.
@@ -67,31 +68,30 @@ impl ModelFile {
         })
     }
 
-    fn parse(text: &str) -> Result<Self, Fault> {
-        let Version { format } = serde_json::from_str(text)?;
-        if format != FORMAT {
-            let advice = if format > FORMAT { "; use a newer hmm" } else { "" };
+    /// Checks the text of a model file.
+    pub fn parse(text: &str) -> Result<Self, Fault> {
+        let Version { format } = serde_json::from_str(text).map_err(|cause| {
+            let what = if cause.is_data() { "" } else { "it is not valid JSON: " };
+            format!("{what}{cause}")
+        })?;
+        if format != f64::from(FORMAT) {
+            let advice = if format > f64::from(FORMAT) { "; use a newer hmm" } else { "" };
             Err(format!("it has format {format}, and this hmm reads format {FORMAT}{advice}"))?;
         }
         let Document { initial, transition, channels, .. } = serde_json::from_str(text)?;
         if !(1..=limits::CHANNELS).contains(&channels.len()) {
             Err(format!("it needs 1 to {} channels, not {}", limits::CHANNELS, channels.len()))?;
         }
-        let (mut schema, mut families) = (Schema::new(Vec::new()), Vec::new());
-        let mut emissions = vec![Vec::new(); initial.len()];
-        for entry in &channels {
-            if schema.channels.iter().any(|earlier| earlier.name == entry.name) {
-                Err(format!("two channels are named {:?}", entry.name))?;
-            }
-            let mut read = || -> Result<(), Fault> {
-                let channel = entry.schema()?;
-                let family = entry.family(channel.levels.len())?;
-                entry.append_parameters(&*family, &mut emissions)?;
-                schema.channels.push(channel);
-                families.push(family);
-                Ok(())
-            };
-            read().map_err(|cause| format!("channel {:?}: {cause}", entry.name))?;
+        let within = |entry: &Entry, cause: Fault| format!("channel {:?}: {cause}", entry.name);
+        let schemas = channels.iter().map(|entry| entry.schema().map_err(|why| within(entry, why)));
+        let schema = Schema::new(schemas.collect::<Result<_, _>>()?);
+        schema.fault().map_or(Ok(()), Err)?;
+        let (mut families, mut emissions) = (Vec::new(), vec![Vec::new(); initial.len()]);
+        for (entry, channel) in channels.iter().zip(&schema.channels) {
+            let family = entry.family(channel.levels.len());
+            let family = family.map_err(|cause| within(entry, cause.into()))?;
+            entry.append_parameters(&*family, &mut emissions).map_err(|why| within(entry, why))?;
+            families.push(family);
         }
         let model = Model::from_families(families)?;
         let parameters = Parameters::new(&model, &initial, &transition, &emissions)?;
@@ -104,9 +104,11 @@ impl ModelFile {
         let entry = |(index, channel): (usize, &ChannelSchema)| {
             let slot = &model.slots()[index];
             let mut heaps = Vec::new();
-            for (value, _) in data.panel.observed(index) {
-                if !slot.family().is_informative(value) && !heaps.contains(&value) {
-                    heaps.push(value);
+            if channel.family == FamilyKind::Gaussian {
+                for (value, _) in data.panel.observed(index) {
+                    if !slot.family().is_informative(value) && !heaps.contains(&value) {
+                        heaps.push(value);
+                    }
                 }
             }
             let by_stem = stems(slot.family()).into_iter().map(|Stem { name, start, length }| {
@@ -121,7 +123,7 @@ impl ModelFile {
                 name: channel.name.clone(),
                 family: channel.family,
                 levels: channel.family.has_levels().then(|| levels.collect()),
-                trials: channel.trials,
+                trials: channel.trials.map(Number::from),
                 heaps,
                 parameters: by_stem.collect(),
             }
@@ -168,23 +170,15 @@ impl Entry {
                 Err(format!("a {family} channel has no {key:?}"))?;
             }
         }
-        if self.trials.is_some_and(|trials| !(1..=limits::COUNT).contains(&trials)) {
-            Err(format!("\"trials\" must be from 1 to {}", limits::COUNT))?;
+        let trials = self.trials.as_ref().and_then(Number::as_f64);
+        if trials.is_some_and(|n| n.fract() != 0.0 || !(1.0..=limits::COUNT as f64).contains(&n)) {
+            Err(format!("\"trials\" must be a whole number from 1 to {}", limits::COUNT))?;
         }
-        let mut schema =
-            ChannelSchema { trials: self.trials, ..ChannelSchema::new(&self.name, family) };
+        let trials = trials.map(|trials| trials as u64);
+        let mut schema = ChannelSchema { trials, ..ChannelSchema::new(&self.name, family) };
         if let Some(levels) = &self.levels {
             let label = |level: &Value| level.as_str().map_or(level.to_string(), String::from);
             schema.levels = levels.iter().map(label).collect();
-        }
-        let levels = &schema.levels;
-        let most = if family == FamilyKind::Bernoulli { 2 } else { limits::CATEGORIES };
-        if family.has_levels() && !(2..=most).contains(&levels.len()) {
-            let allowed = if most == 2 { "2".into() } else { format!("2 to {most}") };
-            Err(format!("\"levels\" needs {allowed} labels, not {}", levels.len()))?;
-        }
-        if let Some(at) = (1..levels.len()).find(|&at| levels[..at].contains(&levels[at])) {
-            Err(format!("the level {:?} is given twice", levels[at]))?;
         }
         Ok(schema)
     }

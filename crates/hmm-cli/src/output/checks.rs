@@ -21,13 +21,13 @@ pub fn write_json(out: &mut dyn Write, schema: &Schema, checks: &Checks) -> io::
 
 /// Writes the verdict, then a table for each channel.
 pub fn write_text(out: &mut dyn Write, schema: &Schema, checks: &Checks) -> io::Result<()> {
-    let extent = if checks.sampled { "an even sample of" } else { "all" };
+    let extent = match (checks.sampled, checks.steps) {
+        (true, steps) => format!("an even sample of {steps} steps"),
+        (false, 1) => "the one step".into(),
+        (false, steps) => format!("all {steps} steps"),
+    };
     writeln!(out, "{}", checks.verdict)?;
-    writeln!(
-        out,
-        "Checked {extent} {} steps. Each p allows for the number of tests.",
-        checks.steps
-    )?;
+    writeln!(out, "Checked {extent}. Each p allows for the number of tests.")?;
     for residuals in &checks.residuals {
         let name = format!("Channel {:?}", schema.channels[residuals.channel].name);
         writeln!(out, "\n{name:<50} {:>7}  {:>17}  {:>5}", "data", "95% of replicates", "p")?;

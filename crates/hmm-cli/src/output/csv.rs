@@ -13,8 +13,7 @@ use std::io::{self, Write};
 /// assert_eq!(text_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
 /// ```
 pub fn text_cell(text: &str) -> Cow<'_, str> {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
-        && !text.parse().is_ok_and(f64::is_finite);
+    let is_formula = looks_like_formula(text) && !text.parse().is_ok_and(f64::is_finite);
     let text = if is_formula { format!("'{text}").into() } else { Cow::from(text) };
     // Some spreadsheets split at semicolons and tabs too.
     if text.contains([',', ';', '\t', '"', '\r', '\n']) {
@@ -22,6 +21,11 @@ pub fn text_cell(text: &str) -> Cow<'_, str> {
     } else {
         text
     }
+}
+
+/// Whether text starts as a spreadsheet's formulas do.
+pub(crate) fn looks_like_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 /// One row being built. It can be written and used again without allocating.

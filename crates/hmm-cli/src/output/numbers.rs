@@ -31,6 +31,9 @@ pub fn to_spread(number: f64, spread: f64) -> String {
     match 1.0 - magnitude(spread) {
         decimals if !decimals.is_finite() || !number.is_finite() => significant(number),
         decimals @ -6.0..=8.0 => format!("{number:.0$}", decimals.max(0.0) as usize),
+        decimals if number.abs() >= 0.1 && (0.0..=16.0).contains(&decimals) => {
+            format!("{number:.0$}", decimals as usize)
+        }
         decimals => {
             format!("{number:.0$e}", (magnitude(number) + decimals).clamp(1.0, 16.0) as usize)
         }
@@ -61,6 +64,7 @@ mod tests {
         assert_eq!(to_spread(0.34321, 0.041), "0.343");
         assert_eq!(to_spread(123_456.7, 250.0), "123457");
         assert_eq!(to_spread(1.2345e-12, 3e-14), "1.234e-12");
+        assert_eq!(to_spread(0.9000001131, 6.7e-8), "0.900000113");
         assert_eq!(to_spread(1.0, 0.0), "1");
     }
 }

@@ -5,11 +5,12 @@ use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
 
 use super::number;
+use crate::output::csv::looks_like_formula;
 
-/// A cell without its padding.
+/// A cell without its padding, or the apostrophe that keeps a spreadsheet from running it.
 #[inline]
 pub(super) fn clean(cell: &str) -> &str {
-    let bare = |byte: &u8| byte.is_ascii_graphic() && *byte != b'"';
+    let bare = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'');
     if cell.as_bytes().first().is_none_or(bare) && cell.as_bytes().last().is_none_or(bare) {
         return cell;
     }
@@ -17,7 +18,8 @@ pub(super) fn clean(cell: &str) -> &str {
     let trimmed = cell.trim_matches(padding);
     // After padding, the CSV parser leaves a cell's quotes in place.
     let unquoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    unquoted.filter(|_| cell.starts_with(padding)).map_or(trimmed, str::trim)
+    let cell = unquoted.filter(|_| cell.starts_with(padding)).map_or(trimmed, str::trim);
+    cell.strip_prefix('\'').filter(|rest| looks_like_formula(rest)).map_or(cell, str::trim_start)
 }
 
 /// Text without the differences of letter case, Unicode form, spacing and a closing full stop.

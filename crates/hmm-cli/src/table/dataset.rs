@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{quoted, refuse};
 use super::names::Names;
 use super::timeline::Timeline;
-use super::{FamilyKind, Result, Schema};
+use super::{FamilyKind, Result, Schema, limits};
 
 /// How a table holds its sequences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub enum Layout {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dataset {
     /// The observations. Levels are coded 0, 1, ..., and a binomial channel has its trials.
+    #[serde(with = "super::packed")]
     pub panel: Panel,
     /// The name, family and coding of each channel, and the time step.
     pub schema: Schema,
@@ -113,12 +114,13 @@ impl Dataset {
         let mut counts = Counts::default();
         let channels = self.panel.channels();
         for (span, weight) in self.panel.spans() {
+            let cells = || channels.iter().map(|channel| &channel.values()[span.clone()]);
+            let missing = cells().flatten().filter(|cell| cell.is_nan()).count();
+            let is_empty = |step: &usize| cells().all(|values| values[*step].is_nan());
+            let empty = if missing > 0 { (0..span.len()).filter(is_empty).count() } else { 0 };
             counts.sequences += weight;
-            for step in span {
-                let missing = channels.iter().filter(|one| one.values()[step].is_nan()).count();
-                counts.observations += weight * u64::from(missing < channels.len());
-                counts.missing = counts.missing.saturating_add(weight * missing as u64);
-            }
+            counts.observations += weight * (span.len() - empty) as u64;
+            counts.missing = counts.missing.saturating_add(weight.saturating_mul(missing as u64));
         }
         counts
     }
@@ -131,9 +133,17 @@ impl Dataset {
             let Some(first) = values.next() else {
                 refuse!("every sequence with a value in column {name} has weight 0");
             };
-            if channel.family == FamilyKind::Gaussian && values.all(|value| value == first) {
+            let is_near = |value: f64| (value - first).abs() < 1.0 / limits::MAGNITUDE;
+            if channel.family != FamilyKind::Gaussian || !values.clone().all(is_near) {
+                continue;
+            }
+            if values.all(|value| value == first) {
                 refuse!("column {name} is constant at {first}, so no gaussian model can fit it");
             }
+            refuse!(
+                "column {name} varies by less than the limit of {:e}; rescale the column",
+                1.0 / limits::MAGNITUDE
+            );
         }
         Ok(())
     }

@@ -29,6 +29,7 @@ impl Dataset {
         lines.push(match (self.schema.step, self.layout) {
             (None | Some(Step::Row), Layout::Long) => "Time step: one row.".into(),
             (None | Some(Step::Row), Layout::Wide) => "Time step: one column.".into(),
+            (Some(step), _) if self.inserted == 0 => format!("Time step: {step}; none skipped."),
             (Some(step), _) => {
                 let inserted = counted(self.inserted as u64, "missing step");
                 format!("Time step: {step}; {inserted} inserted for skipped times.")
@@ -46,6 +47,9 @@ fn counted(count: u64, noun: &str) -> String {
 
 fn coding(channel: &ChannelSchema) -> String {
     let detail = match (channel.family, &channel.levels[..], channel.trials) {
+        (FamilyKind::Bernoulli, [zero, one], _) if zero == "0" && one == "1" => {
+            ", coded 0 and 1".into()
+        }
         (FamilyKind::Bernoulli, [zero, one], _) => {
             format!(", with {} as 0 and {} as 1", quoted(zero), quoted(one))
         }

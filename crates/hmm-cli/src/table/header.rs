@@ -1,9 +1,11 @@
 //! Finds the header below any title, and columns by name.
 
+use clap::ValueEnum;
 use rustc_hash::FxHashMap;
 
+use super::FamilyKind;
 use super::cell::{Key, Missing, fold, is_spreadsheet_error};
-use super::error::{listed, quoted, refuse};
+use super::error::{listed, misuse, quoted, refuse};
 use super::rows::{Row, Text};
 use super::{DataOptions, Result, number};
 
@@ -38,6 +40,14 @@ impl Header {
     pub fn find(&self, name: &str) -> Result<usize> {
         match (&self.matches(name)[..], self.line) {
             ([column], _) => Ok(*column),
+            ([], _)
+                if let Some((_, family)) =
+                    name.rsplit_once(':').filter(|(column, _)| self.has(column)) =>
+            {
+                let families = FamilyKind::value_variants().iter().map(ToString::to_string);
+                let families = families.collect::<Vec<_>>().join(", ");
+                misuse!("{} is not a family; the families are {families}", quoted(family))
+            }
             ([], Some(line)) => refuse!(
                 "there is no column {}; the columns on line {line} are {}",
                 quoted(name),

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 use unicode_normalization::UnicodeNormalization;
 
-use super::cell::Key;
+use super::cell::{Key, Missing, clean};
 use super::column::{Column, LineOf, spelling_of};
 use super::error::{listed, misuse, quoted, refuse};
-use super::{FamilyKind, Result, limits};
+use super::{FamilyKind, Result, limits, number};
 
 /// The distinct labels in sort order, each in its commonest spelling.
 pub(super) fn distinct(column: &Column) -> Result<Vec<String>> {
@@ -38,9 +38,32 @@ pub(super) fn distinct(column: &Column) -> Result<Vec<String>> {
 
 /// The usual coding of two outcomes that holds all the column's cells, if one does.
 pub(super) fn binary(column: &Column) -> Option<Vec<String>> {
-    let fits = |pair: &[f64; 2]| column.numbers().all(|x| (x == pair[0]) | (x == pair[1]));
+    let fits = |pair: &[f64; 2]| {
+        number::all(&column.cells, |x| x.is_nan() | (x == pair[0]) | (x == pair[1]))
+    };
     let pair = [[0.0, 1.0], [1.0, 2.0]].into_iter().find(fits)?;
     column.uses.is_empty().then(|| pair.map(|level| level.to_string()).into())
+}
+
+fn sorted_keys(labels: &[String]) -> Vec<(Key, usize)> {
+    let mut keys: Vec<(Key, usize)> = labels.iter().map(|label| Key::of(label)).zip(0..).collect();
+    keys.sort_by(|a, b| a.0.order(&b.0));
+    keys
+}
+
+/// Why a table could not be read with these levels, if it could not.
+pub(super) fn fault(family: FamilyKind, levels: &[String]) -> Option<String> {
+    let most = if family == FamilyKind::Bernoulli { 2 } else { limits::CATEGORIES };
+    if !(2..=most).contains(&levels.len()) {
+        let allowed = if most == 2 { "2".into() } else { format!("2 to {most}") };
+        return Some(format!("a {family} channel has {allowed} levels, not {}", levels.len()));
+    }
+    if let Some(level) = levels.iter().find(|level| Missing::default().has_text(clean(level))) {
+        return Some(format!("the level {} would be read as missing; rename it", quoted(level)));
+    }
+    let keys = sorted_keys(levels);
+    let twins = keys.windows(2).find(|pair| pair[0].0 == pair[1].0)?;
+    Some(format!("the level {} is given twice", quoted(&levels[twins[1].1])))
 }
 
 /// Replaces each cell by the place of its label among `levels`.
@@ -50,15 +73,16 @@ pub(super) fn encode(
     levels: &[String],
     line_of: LineOf,
 ) -> Result<()> {
-    let (least, most) = (2, if family == FamilyKind::Bernoulli { 2 } else { limits::CATEGORIES });
-    if !(least..=most).contains(&levels.len()) {
-        let allowed = if most == 2 { "2".into() } else { format!("2 to {most}") };
-        misuse!("a {family} channel has {allowed} levels, not {}", levels.len());
+    if let Some(fault) = fault(family, levels) {
+        misuse!("{fault}");
     }
-    let mut keys: Vec<(Key, usize)> = levels.iter().map(|level| Key::of(level)).zip(0..).collect();
-    keys.sort_by(|a, b| a.0.order(&b.0));
-    if let Some(pair) = keys.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        misuse!("the level {} is given twice", quoted(&levels[pair[1].1]));
+    let keys = sorted_keys(levels);
+    let is_own_code = |(key, code): &(Key, usize)| *key == Key::Number(*code as f64);
+    if column.uses.is_empty()
+        && keys.iter().all(is_own_code)
+        && number::are_codes(&column.cells, keys.len() as f64)
+    {
+        return Ok(());
     }
     let code_of = |key: Key| {
         keys.binary_search_by(|level| level.0.order(&key)).ok().map(|at| keys[at].1 as f64)

@@ -12,7 +12,7 @@ pub const STEPS: usize = 500_000_000;
 pub const GAP: usize = 1_000_000;
 /// A count or a number of trials.
 pub const COUNT: u64 = 1_000_000_000_000;
-/// The size of a Gaussian value, so that sums of squares stay finite.
+/// The size of a Gaussian value, and the inverse of the least spread, so that squares stay in range.
 pub const MAGNITUDE: f64 = 1e140;
 
 pub(super) fn check_steps(steps: usize) -> super::Result<()> {

@@ -24,6 +24,7 @@ mod long;
 mod names;
 mod number;
 mod options;
+mod packed;
 mod rows;
 mod schema;
 mod step;

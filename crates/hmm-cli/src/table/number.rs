@@ -33,6 +33,18 @@ pub(super) fn is_whole(number: f64) -> bool {
     number as i64 as f64 == number || number.abs() > 1e18
 }
 
+/// Whether all numbers pass a test. It stops only between blocks, so that it is vectorised.
+pub(super) fn all(numbers: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    numbers.chunks(256).all(|block| block.iter().fold(true, |all, &number| all & test(number)))
+}
+
+/// Whether all numbers but NaN are among 0, 1, ..., `count` - 1.
+pub(super) fn are_codes(numbers: &[f64], count: f64) -> bool {
+    // Adding this rounds off any fraction.
+    const SHIFT: f64 = 1.0 / f64::EPSILON;
+    all(numbers, |x| x.is_nan() | ((x >= 0.0) & (x < count) & (x + SHIFT - SHIFT == x)))
+}
+
 /// A number with the given mark, and perhaps separators between thousands.
 fn marked(text: &str, mark: Decimal) -> Option<f64> {
     let (mark, other) = if mark == Decimal::Point { ('.', ',') } else { (',', '.') };

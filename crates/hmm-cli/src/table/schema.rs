@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::error::quoted;
+use super::{Step, levels};
 
 /// An emission family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -72,5 +73,20 @@ impl Schema {
     /// The schema of a model file, which leaves the step to the data.
     pub fn new(channels: Vec<ChannelSchema>) -> Self {
         Self { channels, step: None }
+    }
+
+    /// Why no table could hold these channels, if none could.
+    pub fn fault(&self) -> Option<String> {
+        let names: Vec<String> = self.channels.iter().map(|one| one.name.clone()).collect();
+        if names.iter().any(|name| name.trim().is_empty()) {
+            return Some("a channel has an empty name".into());
+        }
+        if let Some(at) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+            return Some(format!("two channels are named {}", quoted(&names[at])));
+        }
+        self.channels.iter().filter(|channel| channel.family.has_levels()).find_map(|channel| {
+            let fault = levels::fault(channel.family, &channel.levels)?;
+            Some(format!("channel {}: {fault}", quoted(&channel.name)))
+        })
     }
 }

@@ -11,7 +11,7 @@ use super::names::Names;
 use super::rows::Text;
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
-use super::{ColumnRange, DataOptions, Request, Result, Schema, ids, limits, suspects};
+use super::{ColumnRange, DataOptions, Request, Result, Schema, ids, limits, number, suspects};
 
 /// The cells of all rows, end to end.
 struct Cells {
@@ -143,8 +143,7 @@ impl Cells {
 
     /// With no header, only the values can show that a column is not an observation.
     fn check_edges(&self, request: Request) -> Result<()> {
-        let is_binary = |cell: &f64| (*cell == 0.0) | (*cell == 1.0);
-        if self.values.cells.iter().all(is_binary) {
+        if number::all(&self.values.cells, |cell| (cell == 0.0) | (cell == 1.0)) {
             return Ok(());
         }
         let rows = self

@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use crate::support::Folder;
 
-const FIT: &str = "fit ohio_wheeze.csv --id id --time age --value resp --precision 0.005 --seed 1";
+const FIT: &str = "fit ohio_wheeze.csv --id id --time age --value resp --states 1..3 --seed 1";
 
 /// Starts a command that writes `run`, and waits until the run has been saved once.
 fn start(folder: &Folder, line: &str, run: &str) -> Child {

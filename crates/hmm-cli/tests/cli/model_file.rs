@@ -38,6 +38,10 @@ fn damage_is_named() {
         ("/channels/0/family", json!("poisson"), "\"rate\" is missing"),
         ("/channels/1/name", json!("g"), "two channels are named"),
         ("/channels/1/levels", json!(["a", "a"]), "given twice"),
+        ("/channels/1/levels", json!(["yes", "Yes"]), "given twice"),
+        ("/channels/1/levels", json!(["EU", "NA"]), "would be read as missing"),
+        ("/channels/1/name", json!(" "), "empty name"),
+        ("/channels/4/trials", json!(1.5), "whole number"),
         ("/channels/2/prob/0", json!([0.5, 0.5]), "a list of 3 numbers"),
     ] {
         let mut model = every_family();
@@ -49,5 +53,14 @@ fn damage_is_named() {
     let folder = Folder::with_model(&misspelt);
     folder.refuses(SIMULATE, 1, "has no \"level\"");
     folder.write("model.json", "{ \"format\": 1, \"ini");
-    folder.refuses(SIMULATE, 1, "cannot read the model file model.json");
+    folder.refuses(SIMULATE, 1, "model.json: it is not valid JSON");
+}
+
+#[test]
+fn whole_numbers_may_have_a_point() {
+    let mut model = every_family();
+    let clean = Folder::with_model(&model).output(SIMULATE);
+    model["format"] = json!(1.0);
+    model["channels"][4]["trials"] = json!(12.0);
+    assert_eq!(Folder::with_model(&model).output(SIMULATE), clean);
 }

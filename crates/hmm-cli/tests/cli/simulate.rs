@@ -42,7 +42,6 @@ fn awkward_names_and_labels_read_back() {
 }
 
 #[test]
-#[ignore = "the reader keeps the apostrophe that guards such a cell"]
 fn names_and_labels_that_look_like_formulas_read_back() {
     assert_eq!(read_back("=y", ["-", "+"]), read_back("y", ["0", "1"]));
 }

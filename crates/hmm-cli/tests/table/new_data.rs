@@ -1,13 +1,12 @@
 //! New data read for a fitted model, saved datasets, and arbitrary input.
 
-mod table_support;
-
 use hmm_cli::table::{
     ChannelSchema, Dataset, FamilyKind, Schema, TableError, read_bytes, read_bytes_like,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use table_support::{LONG, cells, gives, options, read, refused};
+
+use crate::support::{LONG, cells, gives, options, read, refused};
 
 fn like(file: &str, line: &str, schema: &Schema) -> Result<Dataset, TableError> {
     read_bytes_like(file.as_bytes(), &options(line), schema)
@@ -121,5 +120,21 @@ proptest! {
             prop_assert!(data.cite(data.panel.steps() - 1).starts_with("line "));
             prop_assert!(!data.time(0, 100_000).is_empty());
         }
+    }
+}
+
+#[test]
+fn saving_keeps_every_value_trial_and_weight() {
+    for (values, line) in [
+        (["0", "254", "NA"], "--value y:poisson"),
+        (["0", "255", "NA"], "--value y:poisson"),
+        (["1", "2.5", "-1"], "--value y:gaussian"),
+        (["1", "2", "3"], "--value y:binomial --trials n"),
+    ] {
+        let [a, b, c] = values;
+        let file = format!("id,w,y,n\na,2,{a},4\na,2,{b},300\nb,0,{c},7\n");
+        let data = read(file, &format!("--id id --weight w {line}"));
+        let back: Dataset = postcard::from_bytes(&postcard::to_stdvec(&data).unwrap()).unwrap();
+        assert_eq!(format!("{back:?}"), format!("{data:?}"));
     }
 }

@@ -1,8 +1,6 @@
 //! Ids, times, steps and their limits.
 
-mod table_support;
-
-use table_support::{LONG, cells, gives, read, refused};
+use crate::support::{LONG, cells, gives, read, refused};
 
 const SERIES: &str = "--time t --value y";
 
@@ -93,7 +91,7 @@ fn a_sequence_starts_at_its_own_first_row() {
         data.describe(),
         "Long layout (one observation a row): 3 sequences of length 1 to 4; 5 observations, \
          2 missing cells.\nTime step: 1; 1 missing step inserted for skipped times.\n\
-         Channel \"y\": bernoulli, with \"0\" as 0 and \"1\" as 1."
+         Channel \"y\": bernoulli, coded 0 and 1."
     );
 }
 

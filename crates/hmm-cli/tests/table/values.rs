@@ -1,9 +1,8 @@
 //! Families, labels, weights and their limits.
 
-mod table_support;
-
 use hmm_cli::table::{Counts, FamilyKind};
-use table_support::{LONG, gives, read, refused};
+
+use crate::support::{LONG, gives, read, refused};
 
 fn column(cells: impl IntoIterator<Item = impl ToString>) -> String {
     cells.into_iter().fold("y\n".into(), |file, cell| file + &cell.to_string() + "\n")
@@ -118,4 +117,19 @@ fn sizes_are_limited() {
     refused("y,n\n1,2e12\n", "--value y --trials n", &["line 2", "1000000000000"]);
     assert!("2e12".parse::<hmm_cli::table::Trials>().is_err());
     refused("y\n1.5\n1e200\n", "", &["line 3", "limit"]);
+}
+
+#[test]
+fn what_would_be_misread_or_could_not_be_fitted_is_named() {
+    refused("y\nEU\nNA\n", "--levels EU,NA", &["\"NA\" would be read as missing"]);
+    refused("y\n3\n4\n", "--value y:poison", &["\"poison\" is not a family", "poisson"]);
+    refused("y\n1e-200\n3e-200\n", "", &["varies by less", "rescale"]);
+    refused("y\n0\n0.5\n1\n", "--levels 0,1", &["line 3", "not among the levels"]);
+    gives("y\n0\n1\n1\n", "--levels 1,0", "1 0 0");
+}
+
+#[test]
+fn only_an_apostrophe_that_guards_a_formula_is_dropped() {
+    let data = read("'=y\n'+\n+\n'tis\n'+\n", "--value =y");
+    assert_eq!(data.schema.channels[0].levels, ["'tis", "+"]);
 }

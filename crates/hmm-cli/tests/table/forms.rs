@@ -1,8 +1,6 @@
 //! Files as people save them, and the layouts they come in.
 
-mod table_support;
-
-use table_support::{LONG, gives, read, refused};
+use crate::support::{LONG, gives, read, refused};
 
 #[test]
 fn every_way_of_saving_gives_the_clean_result() {

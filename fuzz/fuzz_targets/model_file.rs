@@ -1,0 +1,22 @@
+//! The input is a model file. One that is accepted must simulate data, and score them.
+
+#![no_main]
+
+use hmm_cli::model_file::ModelFile;
+use hmm_core::{Engine, random};
+use hmm_sim::Simulator;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let Ok(ModelFile { schema, model, parameters }) = ModelFile::parse(text) else { return };
+    let mut simulator = Simulator::new(&model, &parameters);
+    for (index, channel) in schema.channels.iter().enumerate() {
+        if channel.family == hmm_cli::table::FamilyKind::Binomial {
+            simulator = simulator.with_trials(index, channel.trials.unwrap_or(5));
+        }
+    }
+    let panel =
+        simulator.panel(&[6, 1, 3], &mut random::stream(1, &[])).expect("it simulates").panel;
+    if let Ok(score) = Engine::new(panel, &model).and_then(|mut engine| engine.score(&parameters)) {
+        assert!(score.is_finite());
+    }
+});
