@@ -6,6 +6,7 @@ mod fit;
 mod folders;
 #[cfg(unix)]
 mod interruptions;
+mod manual;
 mod model_file;
 mod priors;
 mod report;

@@ -25,7 +25,7 @@ impl Folder {
     }
 
     pub fn add_examples(&self) {
-        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+        let examples = in_repository("examples");
         for name in ["geyser_binary.csv", "ohio_wheeze.csv", "paper.csv"] {
             std::fs::copy(examples.join(name), self.path(name)).unwrap();
         }
@@ -106,6 +106,11 @@ impl Folder {
         let output = self.output(&format!("score data.csv --model model.json --json {options}"));
         serde_json::from_str::<Value>(&output).unwrap()["log_likelihood"].as_f64().unwrap()
     }
+}
+
+/// A path from the top of the repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 /// A model of two states with these channels.
