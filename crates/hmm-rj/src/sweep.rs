@@ -54,7 +54,7 @@ impl Recipe {
             let draw_work =
                 regions.first().map_or(0.0, |region| region.pilot.chart.mix().draw_work);
             let within = if draw_work > 0.0 {
-                (draw_work / likelihood).min((2e7 / likelihood).max(2.0)).clamp(1.5, 2000.0)
+                (2.0 * draw_work / likelihood).min((2e7 / likelihood).max(2.0)).clamp(1.5, 2000.0)
             } else {
                 20.0
             };

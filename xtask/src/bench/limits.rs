@@ -30,7 +30,7 @@ fn small(bench: &Bench, section: &mut Section) -> Result<()> {
 }
 
 fn memory(bench: &Bench, section: &mut Section) -> Result<()> {
-    let (observations, limit) = bench.by_size((10_000, 1), (10_000_000, 20));
+    let (observations, limit) = bench.by_size((10_000, 1), (10_000_000, 150));
     let case = Case { kind: Kind::Gaussian, states: 5, observations };
     let desk = Desk::new(bench, &case.workload(bench)?)?;
     let options = format!("--states 5 --chains 4 --threads 4 --max-time {limit}");

@@ -42,6 +42,8 @@ pub struct Chart {
     /// The leapfrog step and the mean length of a trajectory, in the frame's units.
     step: f64,
     duration: f64,
+    /// The degrees of freedom of independence proposals.
+    freedom: f64,
     walk: AdaptiveMetropolis,
     ladder: Ladder,
     mix: Mix,

@@ -67,6 +67,7 @@ impl Pilot {
                 frame,
                 step: 0.7 / (size as f64).powf(0.25),
                 duration: 1.5,
+                freedom: 4.0,
                 walk: AdaptiveMetropolis::new(size),
                 ladder: Ladder::DIRECT,
                 mix: Mix::BLIND,
@@ -213,6 +214,10 @@ impl Pilot {
     ) -> Result<(), Stopped> {
         let factor = rebased(&self.chart.warp, self.chart.frame.factor());
         let covariance = &factor * factor.transpose();
+        // The less the data pin a coordinate down, the heavier the posterior's tails.
+        self.chart.freedom = (2.0
+            + 0.35 * covariance.nrows() as f64 / covariance.diagonal().max().sqrt())
+        .min(200.0);
         if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
             self.chart.walk = walk;
         }

@@ -31,7 +31,7 @@ impl Kernel for Independence<'_> {
         };
         let (chart, particle) = (&self.charts[index], &mut self.particle);
         let size = chart.frame.dimension();
-        let freedom = 4.0 + size as f64;
+        let freedom = chart.freedom;
         let log_proposal =
             |white: &[f64]| -0.5 * (freedom + size as f64) * (square(white) / freedom).ln_1p();
         let before = workspace.free_density(&state.parameters, state.log_likelihood)

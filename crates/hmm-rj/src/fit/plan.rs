@@ -290,13 +290,13 @@ impl Checkpoint {
                 (15.0 * GENEROUS, run.capacity as f64)
             };
             let affordable = work / run.chains.iteration_work().unwrap_or(work);
-            let least = 2.0 * MIN_ESS / self.settings.chains as f64;
+            let least = 1.5 * MIN_ESS / self.settings.chains as f64;
             let draws =
                 length.map_or(affordable.min(most).max(least) as usize, |length| length.draws);
             return restart(target, 0, draws).into();
         }
-        let draws = length
-            .is_none()
+        let is_judged = length.is_none() && !run.has_passed;
+        let draws = is_judged
             .then(|| Draws::new(job.engine.model(), run.chains.traces().to_vec()))
             .flatten();
         let problems =
@@ -312,6 +312,7 @@ impl Checkpoint {
         } else if !problems.is_empty() {
             vec![Task::Extend(target, longer)]
         } else {
+            self.runs.entry(target).and_modify(|run| run.has_passed = length.is_none());
             self.requested.remove(&states);
             (!self.summits.contains_key(&states))
                 .then_some(Task::Summit(states))

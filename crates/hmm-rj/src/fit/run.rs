@@ -21,6 +21,8 @@ pub(super) struct Run {
     pub reviews: usize,
     /// Whether its warm-up is over.
     pub is_warm: bool,
+    /// Whether its draws have passed a review, which need then not be repeated.
+    pub has_passed: bool,
     /// The draws before its last new start, to show if it is stopped before it has others.
     pub former: Vec<Trace>,
 }

@@ -163,7 +163,7 @@ impl Checkpoint {
             Target::At(states) => (
                 chains,
                 (4e6 / (job.engine.model().dimension(states) * settings.chains + 1) as f64)
-                    .clamp(1000.0, 6000.0),
+                    .clamp(1000.0, 10_000.0),
             ),
             // Even independent draws need this many for the precision.
             _ => (
@@ -182,6 +182,7 @@ impl Checkpoint {
                 capacity,
                 reviews: 0,
                 is_warm: false,
+                has_passed: false,
                 former: Vec::new(),
             },
         );
