@@ -15,41 +15,55 @@ pub struct Independence<'a> {
     charts: &'a [Chart],
     locator: Locator,
     particle: Particle,
+    /// Where the last step left the chain, and there the chart and the log of posterior over proposal.
+    left_at: Vec<f64>,
+    known: Option<(usize, f64)>,
 }
 
 impl<'a> Independence<'a> {
     /// The kernel for states that one of `charts` owns. It leaves others alone.
     pub fn new(charts: &'a [Chart]) -> Self {
-        Self { charts, locator: Locator::default(), particle: Particle::default() }
+        Self {
+            charts,
+            locator: Locator::default(),
+            particle: Particle::default(),
+            left_at: Vec::new(),
+            known: None,
+        }
     }
+}
+
+fn log_proposal(chart: &Chart, white: &[f64]) -> f64 {
+    -0.5 * (chart.freedom + white.len() as f64) * (square(white) / chart.freedom).ln_1p()
 }
 
 impl Kernel for Independence<'_> {
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        let Some(index) = self.locator.place(self.charts, state, workspace) else {
-            return Info::REFUSED;
-        };
-        let (chart, particle) = (&self.charts[index], &mut self.particle);
-        let size = chart.frame.dimension();
-        let freedom = chart.freedom;
-        let log_proposal =
-            |white: &[f64]| -0.5 * (freedom + size as f64) * (square(white) / freedom).ln_1p();
-        let before = workspace.free_density(&state.parameters, state.log_likelihood)
-            + self.locator.log_jacobian
-            - log_proposal(&self.locator.white);
-        let radius = (0.5 * freedom / random::gamma(0.5 * freedom, rng)).sqrt();
+        let Self { charts, locator, particle, left_at, known } = self;
+        let current = known.filter(|_| left_at == state.parameters.values()).or_else(|| {
+            let index = locator.place(charts, state, workspace)?;
+            let density = workspace.free_density(&state.parameters, state.log_likelihood)
+                + locator.log_jacobian;
+            Some((index, density - log_proposal(&charts[index], &locator.white)))
+        });
+        let Some((index, before)) = current else { return Info::REFUSED };
+        let chart = &charts[index];
+        let radius = (0.5 * chart.freedom / random::gamma(0.5 * chart.freedom, rng)).sqrt();
         particle.position.clear();
-        particle.position.extend((0..size).map(|_| radius * random::normal(rng)));
+        particle
+            .position
+            .extend((0..chart.frame.dimension()).map(|_| radius * random::normal(rng)));
         particle.evaluate(chart, false, workspace);
-        if !particle.density.is_finite() || !self.locator.admits(self.charts, index, workspace) {
-            return Info::REFUSED;
-        }
-        workspace.decide(
-            particle.density - log_proposal(&particle.position) - before,
-            particle.log_likelihood,
-            state,
-            rng,
-        )
+        let after = particle.density - log_proposal(chart, &particle.position);
+        let is_inside = after.is_finite() && locator.admits(charts, index, workspace);
+        let info = if is_inside {
+            workspace.decide(after - before, particle.log_likelihood, state, rng)
+        } else {
+            Info::REFUSED
+        };
+        state.parameters.values().clone_into(left_at);
+        *known = Some((index, if info.accepted { after } else { before }));
+        info
     }
 }
 
