@@ -9,6 +9,7 @@ mod interruptions;
 mod manual;
 mod model_file;
 mod priors;
+mod released;
 mod report;
 mod saved_runs;
 mod score;

@@ -56,7 +56,7 @@ impl std::fmt::Display for Note {
             }
             Self::Unidentified { states, parameters, patterns } => write!(
                 out,
-                "these data cannot identify K = {states}: it has {parameters} free parameters, but sequences this short have only {patterns} free probabilities, so the prior decides the rest"
+                "these data cannot identify K = {states}: it has {parameters} free parameters, but sequences this short determine at most {patterns}, so the prior decides the rest"
             ),
             Self::RareMode { states, finders, searches } => write!(
                 out,
@@ -128,6 +128,14 @@ impl Posterior {
     /// Whether the answer can be trusted to its stated errors.
     pub fn converged(&self) -> bool {
         self.problems.is_empty()
+    }
+
+    /// The next most probable K, if it lies within two Monte Carlo errors of the selected one.
+    pub fn tied(&self) -> Option<usize> {
+        let best = self.states.iter().find(|state| state.k == self.selected)?;
+        let others = self.states.iter().filter(|state| state.k != best.k);
+        let next = others.max_by(|a, b| a.probability.total_cmp(&b.probability))?;
+        (best.probability - next.probability < 2.0 * (best.mcse + next.mcse)).then_some(next.k)
     }
 
     /// At most `count` draws of the parameters, with each K in its posterior share and states in no

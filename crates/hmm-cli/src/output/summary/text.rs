@@ -42,7 +42,11 @@ impl Summary<'_> {
         if self.states.len() == 1 {
             return writeln!(out, " number of states is fixed at {}.", best.k);
         }
-        writeln!(out, " most probable number of states is {}.\n", best.k)?;
+        write!(out, " most probable number of states is {}", best.k)?;
+        if let Some(rival) = self.posterior.tied() {
+            write!(out, ", but it ties with {rival} within the Monte Carlo error")?;
+        }
+        writeln!(out, ".\n")?;
         let is_negligible = |at: &StateProbability| at.probability.max(at.mcse) < 0.001;
         let mut rows = vec![columns::headings(&["K", "P(K | y)"])];
         for alike in self.posterior.states.chunk_by(|a, b| is_negligible(a) && is_negligible(b)) {
