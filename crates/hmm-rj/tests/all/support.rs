@@ -74,7 +74,7 @@ pub fn charts(engine: &Engine, states: impl IntoIterator<Item = usize>) -> Vec<C
         }
         // Asking for a tiny gap gives the ladder several rungs, so that annealing is tested too.
         let own = [pilot.chart.clone()];
-        let passes = pilot.cross(&own, 0, 50, engine, &companion, 0, NEVER).unwrap();
+        let passes = pilot.cross((&own, 0), 50, engine, &companion, 0, NEVER).unwrap();
         pilot.lengthen(&passes, 1e-6);
         pilot.chart
     };
