@@ -9,7 +9,7 @@ use crate::Failure;
 /// The copies of the draws that exist at once while they are summarised and saved.
 const COPIES: f64 = 3.0;
 
-/// Refuses settings whose [`needed`] memory is more than this process can have.
+/// Refuses settings that need more memory than this process can have.
 pub fn check(panel: &Panel, model: &Model, settings: &Settings) -> Result<(), Failure> {
     let needed = needed(panel, model, settings);
     match limit() {

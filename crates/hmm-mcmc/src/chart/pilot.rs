@@ -214,10 +214,10 @@ impl Pilot {
     ) -> Result<(), Stopped> {
         let factor = rebased(&self.chart.warp, self.chart.frame.factor());
         let covariance = &factor * factor.transpose();
-        // The less the data pin a coordinate down, the heavier the posterior's tails.
-        self.chart.freedom = (2.0
-            + 0.35 * covariance.nrows() as f64 / covariance.diagonal().max().sqrt())
-        .min(200.0);
+        // The less the data pin a coordinate down, the heavier the posterior's tails. With many
+        // coordinates, heavy tails waste most proposals.
+        self.chart.freedom =
+            (2.0 + 0.07 * covariance.len() as f64 / covariance.diagonal().max().sqrt()).min(200.0);
         if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
             self.chart.walk = walk;
         }

@@ -1,12 +1,17 @@
 //! Metropolis kernels that need one likelihood a step.
 
 use hmm_core::{Generator, random};
+use rand::RngExt;
 
 use super::frame::square;
 use super::hamiltonian::Particle;
 use super::{Chart, Locator};
 use crate::kernel::{Info, Kernel, State, Workspace};
 use crate::metropolis::AdaptiveMetropolis;
+
+/// The share of independence proposals that keep part of the present position. They free a chain from
+/// a tail where the t is too thin, and where it would otherwise stay for hundreds of steps.
+const PARTIAL: f64 = 0.25;
 
 /// Proposes afresh from a Student t around the mode. Where the posterior is near Gaussian, nearly
 /// every likelihood buys an independent draw.
@@ -15,8 +20,10 @@ pub struct Independence<'a> {
     charts: &'a [Chart],
     locator: Locator,
     particle: Particle,
-    /// Where the last step left the chain, and there the chart and the log of posterior over proposal.
+    /// Where the last step left the chain, and there the white coordinates, the chart, and the log
+    /// of posterior over proposal.
     left_at: Vec<f64>,
+    white: Vec<f64>,
     known: Option<(usize, f64)>,
 }
 
@@ -28,6 +35,7 @@ impl<'a> Independence<'a> {
             locator: Locator::default(),
             particle: Particle::default(),
             left_at: Vec::new(),
+            white: Vec::new(),
             known: None,
         }
     }
@@ -39,20 +47,31 @@ fn log_proposal(chart: &Chart, white: &[f64]) -> f64 {
 
 impl Kernel for Independence<'_> {
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        let Self { charts, locator, particle, left_at, known } = self;
+        let Self { charts, locator, particle, left_at, white, known } = self;
         let current = known.filter(|_| left_at == state.parameters.values()).or_else(|| {
             let index = locator.place(charts, state, workspace)?;
+            white.clone_from(&locator.white);
             let density = workspace.free_density(&state.parameters, state.log_likelihood)
                 + locator.log_jacobian;
             Some((index, density - log_proposal(&charts[index], &locator.white)))
         });
         let Some((index, before)) = current else { return Info::REFUSED };
         let chart = &charts[index];
-        let radius = (0.5 * chart.freedom / random::gamma(0.5 * chart.freedom, rng)).sqrt();
+        // Given the t's scale, a Crank-Nicolson step keeps the t too, so the ratio is the same.
+        let (kept, shape, rate) = if rng.random_bool(PARTIAL) {
+            (
+                rng.random_range(0.5..0.95),
+                chart.freedom + white.len() as f64,
+                chart.freedom + square(white),
+            )
+        } else {
+            (0.0, chart.freedom, chart.freedom)
+        };
+        let radius = (0.5 * rate * (1.0 - kept * kept) / random::gamma(0.5 * shape, rng)).sqrt();
         particle.position.clear();
         particle
             .position
-            .extend((0..chart.frame.dimension()).map(|_| radius * random::normal(rng)));
+            .extend(white.iter().map(|&here| kept * here + radius * random::normal(rng)));
         particle.evaluate(chart, false, workspace);
         let after = particle.density - log_proposal(chart, &particle.position);
         let is_inside = after.is_finite() && locator.admits(charts, index, workspace);
@@ -62,6 +81,9 @@ impl Kernel for Independence<'_> {
             Info::REFUSED
         };
         state.parameters.values().clone_into(left_at);
+        if info.accepted {
+            std::mem::swap(white, &mut particle.position);
+        }
         *known = Some((index, if info.accepted { after } else { before }));
         info
     }
