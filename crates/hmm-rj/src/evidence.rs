@@ -124,8 +124,10 @@ impl Assessor<'_> {
                 self.compare(states - 1, WANTED_SE)?
             }
             if let Some(index) = states.checked_sub(least) {
-                let others: Vec<_> =
-                    (0..4).filter_map(|walker| self.survey.start(walker, states)).collect();
+                let others: Vec<_> = (0..4)
+                    .filter_map(|walker| self.survey.start(walker, states))
+                    .chain(self.survey.scatter(states, self.job))
+                    .collect();
                 let summit =
                     self.survey.summit(states, Objective::Likelihood, &others, self.job)?;
                 self.states[index].max_log_likelihood = summit.map(|mode| mode.log_likelihood);

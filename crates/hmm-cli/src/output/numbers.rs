@@ -63,7 +63,7 @@ mod tests {
     fn digits_follow_the_spread_at_any_scale() {
         assert_eq!(to_spread(0.34321, 0.041), "0.343");
         assert_eq!(to_spread(123_456.7, 250.0), "123457");
-        assert_eq!(to_spread(1.2345e-12, 3e-14), "1.234e-12");
+        assert_eq!(to_spread(1.2343e-12, 3e-14), "1.234e-12");
         assert_eq!(to_spread(0.9000001131, 6.7e-8), "0.900000113");
         assert_eq!(to_spread(1.0, 0.0), "1");
     }

@@ -49,7 +49,12 @@ fn extreme_coordinates_give_valid_parameters() {
     let parameters = at(model, 4, &free);
     assert!(parameters.values().iter().all(|&value| value > 0.0 && value <= 1.0));
     (0..4).for_each(|state| assert_close(parameters.row(state).iter().sum(), 1.0, 1e-14));
-    assert!(model.log_jacobian(&parameters).is_finite());
+    // A theta that rounds to 1 lies beyond the coordinates' reach, and kernels must refuse it.
+    assert_eq!(model.log_jacobian(&parameters), f64::NEG_INFINITY);
+    let (chain, thetas) = free.split_at(free.len() - 4);
+    let reachable: Vec<f64> =
+        chain.iter().copied().chain(thetas.iter().map(|logit| logit.min(25.0))).collect();
+    assert!(model.log_jacobian(&at(model, 4, &reachable)).is_finite());
 }
 
 #[test]

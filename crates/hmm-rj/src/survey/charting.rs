@@ -216,7 +216,11 @@ impl Survey {
         let members: Vec<usize> = (0..self.regions.len()).filter(is_member).collect();
         let total = self.mass(states).map_or(f64::INFINITY, |mass| mass.value);
         let doubt = |place: &usize| self.regions[members[*place]].doubt(total);
-        let Some(place) = (0..members.len()).max_by(|a, b| doubt(a).total_cmp(&doubt(b))) else {
+        // Regions with no estimate yet are equally in doubt, and must take turns.
+        let passes = |place: &usize| self.regions[members[*place]].passes();
+        let by_need =
+            |a: &usize, b: &usize| doubt(a).total_cmp(&doubt(b)).then(passes(b).cmp(&passes(a)));
+        let Some(place) = (0..members.len()).max_by(by_need) else {
             return Ok(());
         };
         let charts: Vec<Chart> =

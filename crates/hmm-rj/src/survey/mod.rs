@@ -301,6 +301,15 @@ impl Survey {
         found
     }
 
+    /// Random starts. With a spare state the posterior's mode is often a saddle of the likelihood.
+    pub fn scatter(&self, states: usize, job: Job<'_>) -> Vec<Parameters> {
+        let rng = &mut random::stream(job.seed, &[states as u64]);
+        let centres = self.best(1).into_iter().cycle().take(12);
+        centres
+            .map(|centre| starts::scattered(job.engine.model(), &centre.parameters, states, rng))
+            .collect()
+    }
+
     /// The highest point of `objective` near the modes known at this K, or near `extra` starts.
     pub fn summit(
         &self,
