@@ -61,7 +61,9 @@ impl ModelFile {
     /// Reads and checks a model file.
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let read = || -> Result<Self, Fault> {
-            Self::parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)
+            let bytes = std::fs::read(path)?;
+            let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+            if malformed { Err("it is not UTF-8 text".into()) } else { Self::parse(&text) }
         };
         read().map_err(|cause| {
             Failure::Data(format!("cannot read the model file {}: {cause}", path.display()))

@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hmm_core::{Engine, Model};
+use hmm_core::{Channel, Engine, Model};
 use hmm_rj::{Fit, Settings};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ use self::folder::{CHECKPOINT, DATA, LOCK, MANIFEST};
 pub use self::sampling::{Watch, sample};
 use self::sealed::Checksum;
 use crate::Failure;
+use crate::output::command_line;
 use crate::priors::Priors;
 use crate::table::{DataOptions, Dataset};
 
@@ -183,12 +184,6 @@ impl Run {
     }
 }
 
-/// Words as a line to paste into a shell.
-pub fn command_line(words: &[impl AsRef<str>]) -> String {
-    let words = || words.iter().map(AsRef::as_ref);
-    shlex::try_join(words()).unwrap_or_else(|_| words().collect::<Vec<_>>().join(" "))
-}
-
 fn cannot_open(path: &Path, cause: impl std::fmt::Display) -> Failure {
     Failure::Data(format!("cannot open the run {}: {cause}", path.display()))
 }
@@ -219,5 +214,11 @@ fn read_manifest(path: &Path) -> Result<(Manifest, Checksum), String> {
 
 /// Whether two tables gave the same panel and channels, whatever the order of their rows.
 fn has_same_values(ours: &Dataset, theirs: &Dataset) -> bool {
-    ours.schema == theirs.schema && sealed::seal(0, &ours.panel) == sealed::seal(0, &theirs.panel)
+    fn bits(data: &Dataset) -> impl Iterator<Item = u64> {
+        let cells = data.panel.channels().iter().map(Channel::all);
+        cells.flat_map(|cells| cells.values.iter().chain(cells.trials)).map(|cell| cell.to_bits())
+    }
+    ours.schema == theirs.schema
+        && ours.panel.spans().eq(theirs.panel.spans())
+        && bits(ours).eq(bits(theirs))
 }

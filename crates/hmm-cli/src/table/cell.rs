@@ -14,7 +14,7 @@ pub(super) fn clean(cell: &str) -> &str {
     if cell.as_bytes().first().is_none_or(bare) && cell.as_bytes().last().is_none_or(bare) {
         return cell;
     }
-    let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}');
+    let padding = |c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}');
     let trimmed = cell.trim_matches(padding);
     // After padding, the CSV parser leaves a cell's quotes in place.
     let unquoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));

@@ -44,6 +44,14 @@ impl Coder<'_> {
             None => {
                 let family = given.map_or_else(|| self.infer_family(column, place), Ok)?;
                 let levels = self.levels(column, family)?;
+                // A time is a surer sign that a row is data.
+                if family.has_levels()
+                    && options.levels.is_empty()
+                    && options.time.is_none()
+                    && !options.as_is
+                {
+                    suspects::check_remarks(column, self.line_of)?;
+                }
                 ChannelSchema { name: name.into(), family, levels, trials: None }
             }
         };

@@ -41,6 +41,11 @@ impl Column {
         Self::new(format!("column {}", quoted(name)), options)
     }
 
+    /// A column of weights, to which `--missing` does not apply.
+    pub fn of_weights(name: &str, options: &DataOptions) -> Self {
+        Self { missing: Missing::default(), ..Self::named(name, options) }
+    }
+
     #[inline]
     pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
         let cell = match self.numbers.read(text, line) {
@@ -58,6 +63,12 @@ impl Column {
             None if self.missing.has_text(text) => return Ok(f64::NAN),
             None if is_spreadsheet_error(text) => refuse!(
                 "line {line}: {} has the spreadsheet error {}; correct it, or name it with --missing",
+                self.title,
+                quoted(text)
+            ),
+            None if text.contains('\0') => refuse!(
+                "line {line}: {} has {}, which is no label; save the file as \"CSV UTF-8\", or use \
+                 --encoding",
                 self.title,
                 quoted(text)
             ),

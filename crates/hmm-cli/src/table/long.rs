@@ -13,7 +13,7 @@ use super::names::Names;
 use super::rows::Text;
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
-use super::{ChannelSchema, DataOptions, Request, Result, Schema, suspects};
+use super::{ChannelSchema, Request, Result, Schema, suspects};
 
 /// The columns in use, in file order.
 pub(super) struct Cells<'a> {
@@ -36,13 +36,12 @@ impl<'a> Cells<'a> {
         request: Request,
     ) -> Result<Self> {
         let options = request.options;
-        let for_weights = DataOptions { missing: Vec::new(), ..options.clone() };
         let mut cells = Self {
             sources,
             values: sources.iter().map(|source| Column::named(&source.name, options)).collect(),
             ids: Ids::default(),
-            times: TimeReader::new(options),
-            weights: plan.weight.map(|column| Column::named(plan.name(column), &for_weights)),
+            times: TimeReader::new(request),
+            weights: plan.weight.map(|column| Column::of_weights(plan.name(column), options)),
             trials: plan.trials.map(|column| Column::named(plan.name(column), options)),
             lines: Vec::new(),
             blanks: 0,

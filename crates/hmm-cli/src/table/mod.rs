@@ -122,8 +122,7 @@ impl Request<'_> {
         if self.schema.is_none() {
             words.splice(0..0, ["hmm", "fit", self.source].map(String::from));
         }
-        let line = shlex::try_join(words.iter().map(String::as_str));
-        format!("\n  {}", line.unwrap_or_else(|_| words.join(" ")))
+        format!("\n  {}", crate::output::command_line(&words))
     }
 
     /// The step that the user or the fitted model fixes.

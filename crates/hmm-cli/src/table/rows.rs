@@ -21,8 +21,8 @@ impl<'a> Text<'a> {
             misuse!("--encoding {} is not known; try windows-1252 or utf-16le", quoted(label));
         };
         let (text, encoding, malformed) = encoding.decode(bytes);
-        if malformed || text.bytes().take(2).any(|byte| byte == 0) {
-            let at = text.find(['\u{fffd}', '\0']).unwrap_or(0);
+        if malformed {
+            let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             refuse!(
                 "line {}: the file is not {} text; save it as \"CSV UTF-8\", or name its \
                  encoding, such as --encoding windows-1252",

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
+use super::cell::Key;
 use super::column::{Column, LineOf, spelling_of};
 use super::error::{quoted, refuse};
 use super::rows::Row;
 use super::{Result, number};
 
-const TOTALS_REMEDY: &str = "delete the row, or use --as-is if it is data";
+const REMEDY: &str = "delete the row, or use --as-is if it is data";
 
 /// Watches for a row labelled as totals: by its id, or alone at the foot of the table.
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl TotalsLabels {
                 && WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
         };
         if let Some(id) = id.map(|column| row.cell(column)).filter(is_label) {
-            refuse!("line {}: {} looks like a totals row; {TOTALS_REMEDY}", row.line, quoted(id));
+            refuse!("line {}: {} looks like a totals row; {REMEDY}", row.line, quoted(id));
         }
         self.last = row.filled().next().filter(is_label).map(|label| (row.line, label.into()));
         self.labelled += usize::from(self.last.is_some());
@@ -44,7 +45,7 @@ impl TotalsLabels {
 
     pub fn finish(self) -> Result<()> {
         if let (1, Some((line, label))) = (self.labelled, self.last) {
-            refuse!("line {line}: {} looks like a totals row; {TOTALS_REMEDY}", quoted(&label));
+            refuse!("line {line}: {} looks like a totals row; {REMEDY}", quoted(&label));
         }
         Ok(())
     }
@@ -65,9 +66,40 @@ pub(super) fn check_sums(cells: &[f64], width: usize, last_line: u32) -> Result<
         stands_out |= count >= 4 && total.abs() > 1.5 * largest;
     }
     if stands_out {
-        refuse!(
-            "line {last_line} is the sum of the rows above, like a totals row; {TOTALS_REMEDY}"
-        );
+        refuse!("line {last_line} is the sum of the rows above, like a totals row; {REMEDY}");
+    }
+    Ok(())
+}
+
+/// Refuses a first or last row whose labels occur nowhere else, if it looks like units or a footnote.
+pub(super) fn check_remarks(column: &Column, line_of: LineOf) -> Result<()> {
+    /// In fewer cells, a label may well occur only once.
+    const MANY: usize = 20;
+    let (cells, names) = (&column.cells, &column.spellings.names);
+    let keys: Vec<Key> = names.iter().map(Key::of).collect();
+    let uses = |key: &Key| -> usize {
+        keys.iter().zip(&column.uses).filter(|other| other.0 == key).map(|other| other.1).sum()
+    };
+    for edge in [0, cells.len() - 1] {
+        let Some(spelling) = spelling_of(cells[edge]) else { continue };
+        let inward = (0..cells.len()).map(|index| index.abs_diff(edge));
+        let row = inward.take_while(|&index| line_of(index) == line_of(edge));
+        let row: Option<Vec<&Key>> = row.map(|at| Some(&keys[spelling_of(cells[at])?])).collect();
+        let Some(row) = row.filter(|row| row.len() < cells.len()) else { continue };
+        if row.iter().any(|&key| uses(key) > row.iter().filter(|&&other| other == key).count()) {
+            continue;
+        }
+        let text = names.at(spelling);
+        let others_recur = || keys.iter().all(|key| row.contains(&key) || uses(key) > 1);
+        if text.starts_with(['(', '[', '*', '#'])
+            || text.contains(": ")
+            || (edge == 0 && cells.len() >= MANY * row.len() && others_recur())
+        {
+            refuse!(
+                "{}, which no other row has, like a row of units or a footnote; {REMEDY}",
+                column.cite(edge, line_of)
+            );
+        }
     }
     Ok(())
 }

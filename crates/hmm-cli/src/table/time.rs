@@ -1,14 +1,14 @@
 //! Reads times as numbers or dates, and writes them back as the file had them.
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use super::error::{quoted, refuse};
 use super::number::NumberReader;
-use super::{DataOptions, Result};
+use super::{Request, Result, Step};
 
 const DATES: [&str; 22] = [
     "%Y-%m-%d",
@@ -44,6 +44,13 @@ const CLOCKS: [&str; 7] = [
     "%I:%M:%S %p",
 ];
 const MONTHS: [&str; 8] = ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%Y %b", "%YM%m"];
+
+const QUARTERS: [&str; 8] =
+    ["%YQ%q", "%Yq%q", "%Y-Q%q", "%Y Q%q", "%Y/Q%q", "Q%q %Y", "Q%q-%Y", "Q%q/%Y"];
+const WEEKS: [&str; 3] = ["%G-W%V", "%GW%V", "%G W%V"];
+/// Periods that look like numbers, each with its length. As numbers, they would skip steps at the
+/// turn of each year.
+const PERIODS: [(&str, usize); 4] = [("%Y%m", 6), ("%G%V", 6), ("%Y%q", 5), ("%Y.%q", 6)];
 
 /// How times are written. Dates are held as seconds since 1970.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,14 +89,15 @@ impl Notation {
     }
 
     /// Every notation that a time like `text` might have. Of equals, the first is preferred.
-    fn candidates(text: &str) -> Vec<Self> {
+    fn candidates(text: &str, step: Option<Step>) -> Vec<Self> {
         let mut formats: Vec<String> = Vec::new();
-        if text.bytes().all(|byte| byte.is_ascii_digit()) {
-            // Read as numbers, 20240131 and 20240201 would be 70 steps apart.
-            formats.extend((text.len() == 8).then(|| "%Y%m%d".into()));
-            formats.extend((text.len() == 6).then(|| "%Y%m".into()));
-        } else if super::number::plain(text).is_none() {
-            formats.extend(DATES.into_iter().chain(MONTHS).map(String::from));
+        if super::number::plain(text).is_some() {
+            let periods = PERIODS.into_iter().filter(|_| !matches!(step, Some(Step::Number(_))));
+            let all = periods.chain([("%Y%m%d", 8)]);
+            formats.extend(all.filter(|form| form.1 == text.len()).map(|form| form.0.into()));
+        } else {
+            let periods = MONTHS.into_iter().chain(QUARTERS).chain(WEEKS);
+            formats.extend(DATES.into_iter().chain(periods).map(String::from));
             for date in DATES {
                 let joints: &[&str] = if date.is_empty() { &[""] } else { &[" ", "T"] };
                 for joint in joints {
@@ -105,10 +113,28 @@ impl Notation {
     }
 }
 
+/// Jiff writes a quarter (`%q`) but does not read one, so each is tried in its place.
+fn parse(format: &str, text: &str) -> Option<BrokenDownTime> {
+    if !format.contains("%q") {
+        return BrokenDownTime::parse(format, text).ok();
+    }
+    (1..=4).find_map(|quarter: i8| {
+        let mut parts =
+            BrokenDownTime::parse(format.replace("%q", &quarter.to_string()), text).ok()?;
+        parts.set_month(Some(3 * quarter - 2)).ok()?;
+        Some(parts)
+    })
+}
+
+/// A period is read as its first day.
 fn read_date(format: &str, text: &str, given: bool) -> Option<f64> {
-    let parts = BrokenDownTime::parse(format, text).ok()?;
+    let parts = parse(format, text)?;
     let date = match (parts.to_date(), parts.year(), parts.month(), parts.day()) {
         (Ok(date), ..) => date,
+        _ if let Some(week) = parts.iso_week() => {
+            let year = parts.iso_week_year().or(parts.year())?;
+            ISOWeekDate::new(year, week, Weekday::Monday).ok()?.date()
+        }
         (_, Some(year), Some(month), None) => Date::new(year, month, 1).ok()?,
         (_, Some(year), None, None) => Date::new(year, 1, 1).ok()?,
         (_, None, None, None) if parts.hour().is_some() => Date::constant(1970, 1, 1),
@@ -126,25 +152,29 @@ fn read_date(format: &str, text: &str, given: bool) -> Option<f64> {
 pub(super) struct TimeReader {
     readings: Vec<(Notation, Vec<f64>)>,
     given: Option<Notation>,
+    step: Option<Step>,
     numbers: NumberReader,
     first: Option<(u32, String)>,
     last: String,
 }
 
 impl TimeReader {
-    pub fn new(options: &DataOptions) -> Self {
+    pub fn new(request: Request) -> Self {
+        let (options, step) = (request.options, request.step());
         let given = options.date_format.as_deref().map(|format| match format {
             "number" => Notation::Number,
             format => Notation::Calendar(format.into()),
         });
         let numbers = NumberReader::new(options.decimal);
-        Self { readings: Vec::new(), given, numbers, first: None, last: String::new() }
+        Self { readings: Vec::new(), given, step, numbers, first: None, last: String::new() }
     }
 
     pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
         if self.first.is_none() {
-            let all =
-                self.given.clone().map_or_else(|| Notation::candidates(text), |one| vec![one]);
+            let all = self
+                .given
+                .clone()
+                .map_or_else(|| Notation::candidates(text, self.step), |one| vec![one]);
             self.readings = all.into_iter().map(|notation| (notation, Vec::new())).collect();
             self.first = Some((line, text.into()));
         }
@@ -191,6 +221,8 @@ impl TimeReader {
         let rival = self.readings.iter().find(|other| other.0.is_calendar() && other.1 != times);
         if let (Notation::Calendar(one), Some((Notation::Calendar(other), _)), Some((line, text))) =
             (&notation, rival, &self.first)
+ // Numbers that all fit as months are months, though they fit as weeks too.
+ && one != "%Y%m"
         {
             refuse!(
                 "line {line}: dates such as {} can be read in two ways; use --date-format '{one}' \

@@ -84,7 +84,7 @@ pub(super) fn read(
 
 /// Column names that are rising times, such as `2001, 2002, 2004`, can skip a step as rows can.
 fn column_grid(names: &[String], request: Request) -> Result<Grid> {
-    let mut reader = TimeReader::new(request.options);
+    let mut reader = TimeReader::new(request);
     let times = names.iter().try_for_each(|name| reader.push(name, 0));
     match times.and_then(|()| reader.finish(false)) {
         Ok((notation, times)) if times.is_sorted_by(|a, b| a < b) => {
@@ -106,11 +106,10 @@ impl Cells {
             Some(range) => format!("the range {}", quoted(&range.0)),
             None => "the table".into(),
         };
-        let for_weights = DataOptions { missing: Vec::new(), ..options.clone() };
         let mut cells = Self {
             values: Column::new(title, options),
             trials: plan.trials.map(|column| Column::named(plan.name(column), options)),
-            weights: plan.weight.map(|column| Column::named(plan.name(column), &for_weights)),
+            weights: plan.weight.map(|column| Column::of_weights(plan.name(column), options)),
             ids: Names::default(),
             lengths: Vec::new(),
             lines: Vec::new(),

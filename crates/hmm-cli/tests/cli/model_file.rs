@@ -54,6 +54,8 @@ fn damage_is_named() {
     folder.refuses(SIMULATE, 1, "has no \"level\"");
     folder.write("model.json", "{ \"format\": 1, \"ini");
     folder.refuses(SIMULATE, 1, "model.json: it is not valid JSON");
+    folder.write("model.json", b"{ \"format\": 1, \"name\": \"n\xe9\" }");
+    folder.refuses(SIMULATE, 1, "not UTF-8");
 }
 
 #[test]

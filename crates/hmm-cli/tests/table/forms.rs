@@ -37,6 +37,9 @@ fn other_encodings_must_be_named() {
     let file = b"y\nn\xe9\noui\noui\n";
     refused(file, "", &["line 2", "--encoding"]);
     assert_eq!(read(file, "--encoding latin1").schema.channels[0].levels, ["né", "oui"]);
+    let unmarked: Vec<u8> = "y\nno\nyes\nno\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    refused(&unmarked, "", &["line 2", "--encoding"]);
+    gives(&unmarked, "--encoding utf-16le", "0 1 0");
 }
 
 #[test]

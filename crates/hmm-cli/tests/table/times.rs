@@ -60,6 +60,26 @@ fn calendar_units_come_first() {
 }
 
 #[test]
+fn quarters_and_weeks_run_on_across_years() {
+    for form in ["YQ#", "Yq#", "Y-Q#", "Y Q#", "Q# Y", "Y#", "Y.#"] {
+        let write = |(year, quarter)| form.replace('Y', year).replace('#', quarter);
+        let all =
+            [("2023", "3"), ("2023", "4"), ("2024", "1"), ("2024", "2"), ("2024", "3")].map(write);
+        grid(&[0, 1, 3].map(|at| all[at].as_str()).join(","), "", "1 1 _ 1", &all.join(","));
+    }
+    let weeks = "2020-W52,2020-W53,2021-W01,2021-W02,2021-W03";
+    grid("2020-W52,2020-W53,2021-W02", "", "1 1 _ 1", weeks);
+    grid("202351,202352,202401", "", "1 1 1", "202351,202352,202401,202402");
+    refused(series("2024Q4,2024Q5"), SERIES, &["line 3", "2024Q5"]);
+}
+
+#[test]
+fn a_numeric_step_keeps_numbers_from_being_periods() {
+    grid("200001,200002,200004", "--step 1", "1 1 _ 1", "200001,200002,200003,200004,200005");
+    gives(series("2000.1,2000.2,2000.4"), &format!("{SERIES} --step 0.1"), "1 1 _ 1");
+}
+
+#[test]
 fn weekends_are_no_gap_in_weekday_data() {
     let all = "2024-01-04,2024-01-05,2024-01-08,2024-01-09,2024-01-10,2024-01-11";
     grid("2024-01-04,2024-01-05,2024-01-08,2024-01-10", "", "1 1 1 _ 1", all);

@@ -52,6 +52,19 @@ fn stray_text_never_makes_categories() {
 }
 
 #[test]
+fn units_and_footnotes_are_not_labels() {
+    let days = "wet\ndry\n".repeat(10);
+    for units in ["(wet/dry)", "category"] {
+        refused(format!("sky\n{units}\n{days}"), "", &["line 2", units, "--as-is"]);
+    }
+    refused(format!("sky\n{days}Source: gauge\n"), "", &["line 22", "footnote"]);
+    refused("a,b\n[-],[-]\nx,y\ny,x\n", "--wide a..b", &["line 2", "units"]);
+    let levels = |file: String, line| read(file, line).schema.channels[0].levels.join(" ");
+    assert_eq!(levels(format!("sky\nfog\n{days}"), "--as-is"), "dry fog wet");
+    assert_eq!(levels(format!("sky\nWET\n{days}fog\n"), ""), "dry fog wet");
+}
+
+#[test]
 fn an_isolated_code_is_asked_about() {
     let file = "y\n1.5\n-99\n2.5\n";
     refused(file, "", &["line 3", "--missing -99", "--family"]);
