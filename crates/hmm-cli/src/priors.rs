@@ -55,7 +55,7 @@ impl GivenPrior {
 #[serde(tag = "family", rename_all = "lowercase")]
 enum Prior {
     Bernoulli { a: f64, b: f64 },
-    Binomial { a: f64, b: f64 },
+    Binomial { a: f64, b: f64, typical_trials: Option<f64> },
     Categorical { c: f64 },
     Poisson { shape: f64, rate: f64 },
     Gaussian { m: f64, s: f64, shape: f64, scale: f64, floor: f64, heaps: Vec<f64> },
@@ -65,7 +65,7 @@ impl Prior {
     fn new(family: FamilyKind, numbers: &[f64]) -> Result<Self, &'static str> {
         Ok(match (family, numbers) {
             (FamilyKind::Bernoulli, &[a, b]) => Self::Bernoulli { a, b },
-            (FamilyKind::Binomial, &[a, b]) => Self::Binomial { a, b },
+            (FamilyKind::Binomial, &[a, b]) => Self::Binomial { a, b, typical_trials: None },
             (FamilyKind::Categorical, &[c]) => Self::Categorical { c },
             (FamilyKind::Poisson, &[shape, rate]) => Self::Poisson { shape, rate },
             (FamilyKind::Gaussian, &[m, s, shape, scale]) => {
@@ -86,7 +86,7 @@ impl Prior {
             }
             FamilyKind::Binomial => {
                 let [a, b] = Binomial::default().prior();
-                Self::Binomial { a, b }
+                Self::Binomial { a, b, typical_trials: None }
             }
             FamilyKind::Categorical => Self::Categorical { c: 1.0 },
             FamilyKind::Poisson => {
@@ -104,7 +104,9 @@ impl Prior {
     fn family(&self, channel: &ChannelSchema) -> Result<Arc<dyn Family>, Error> {
         Ok(match *self {
             Self::Bernoulli { a, b } => Arc::new(Bernoulli::new(a, b)?),
-            Self::Binomial { a, b } => Arc::new(Binomial::new(a, b)?),
+            Self::Binomial { a, b, typical_trials } => {
+                Arc::new(Binomial::new(a, b)?.with_typical_trials(typical_trials.unwrap_or(1.0))?)
+            }
             Self::Categorical { c } => Arc::new(Categorical::new(channel.levels.len(), c)?),
             Self::Poisson { shape, rate } => Arc::new(Poisson::new(shape, rate)?),
             Self::Gaussian { m, s, shape, scale, floor, ref heaps } => {
@@ -118,7 +120,7 @@ impl fmt::Display for Prior {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let show = significant;
         match *self {
-            Self::Bernoulli { a, b } | Self::Binomial { a, b } => {
+            Self::Bernoulli { a, b } | Self::Binomial { a, b, .. } => {
                 write!(out, "theta ~ Beta({}, {})", show(a), show(b))
             }
             Self::Categorical { c } => write!(out, "prob ~ Dirichlet({})", show(c)),
@@ -180,7 +182,13 @@ impl Priors {
             prior.family(channel).map_err(|cause| misuse(cause.to_string()))?;
             Ok(prior)
         };
-        let channels = schema.channels.iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
+        let mut channels: Vec<Prior> =
+            schema.channels.iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
+        for (index, prior) in channels.iter_mut().enumerate() {
+            if let Prior::Binomial { typical_trials, .. } = prior {
+                *typical_trials = Some(Binomial::for_data(&data.panel, index)?.typical_trials());
+            }
+        }
         Ok(Self {
             alpha: chain.alpha(),
             sticky: chain.sticky(),

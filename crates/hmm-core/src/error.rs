@@ -13,7 +13,7 @@ pub enum Error {
         found: usize,
     },
     /// A number lies outside its allowed range.
-    #[error("{what} must be {allowed}, but is {value}")]
+    #[error("{what} must be {allowed}, but is {}", briefly(*value))]
     Range {
         /// Which number.
         what: &'static str,
@@ -52,6 +52,11 @@ pub enum Error {
     Reducible,
 }
 
+fn briefly(value: f64) -> String {
+    let is_ordinary = value == 0.0 || (1e-4..1e15).contains(&value.abs());
+    if is_ordinary { value.to_string() } else { format!("{value:e}") }
+}
+
 impl Error {
     pub(crate) fn check_size(
         what: &'static str,
@@ -59,6 +64,17 @@ impl Error {
         found: usize,
     ) -> Result<(), Self> {
         if expected == found { Ok(()) } else { Err(Self::Size { what, expected, found }) }
+    }
+
+    /// Passes the shape of a Beta, Gamma or Dirichlet prior through, if it is from 10⁻⁹ to 10⁹.
+    ///
+    /// Above that, the prior's constant loses the digits that the odds between K rest on.
+    pub fn check_shape(what: &'static str, value: f64) -> Result<f64, Self> {
+        if (1e-9..=1e9).contains(&Self::check_positive(what, value)?) {
+            Ok(value)
+        } else {
+            Err(Self::Range { what, allowed: "from 1e-9 to 1e9", value })
+        }
     }
 
     /// Passes a finite, positive number through and refuses any other.

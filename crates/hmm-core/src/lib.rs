@@ -37,6 +37,8 @@ pub use family::Family;
 pub use model::{ChainPrior, Initial, Model, Slot};
 pub use panel::{Cells, Channel, Panel};
 pub use parameters::{Parameters, PartsMut};
+/// The version of `rand` whose traits [`Generator`] has.
+pub use rand;
 pub use random::Generator;
 pub use simd::VectorLevel;
 

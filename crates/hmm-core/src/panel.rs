@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Error;
 
 /// One measured variable at every step of every sequence. NaN marks a missing cell.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Channel {
     values: Vec<f64>,
     trials: Vec<f64>,
@@ -73,56 +71,11 @@ impl Channel {
 /// Sequences of any lengths, with one or more channels and a frequency weight each.
 ///
 /// Steps are numbered through the whole panel: sequence `s` covers [`Panel::span`]`(s)`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Clone, Debug)]
 pub struct Panel {
     ends: Vec<usize>,
     weights: Vec<u64>,
     channels: Vec<Channel>,
-}
-
-#[derive(Deserialize)]
-struct Unchecked {
-    ends: Vec<usize>,
-    weights: Vec<u64>,
-    channels: Vec<Channel>,
-}
-
-impl TryFrom<Unchecked> for Panel {
-    type Error = Error;
-
-    fn try_from(Unchecked { ends, weights, channels }: Unchecked) -> Result<Self, Error> {
-        if channels.is_empty() {
-            return Err(Error::Range {
-                what: "the number of channels",
-                allowed: "at least 1",
-                value: 0.0,
-            });
-        }
-        if ends.first() == Some(&0) || !ends.is_sorted_by(|a, b| a < b) {
-            return Err(Error::Range {
-                what: "a sequence's length",
-                allowed: "at least 1",
-                value: 0.0,
-            });
-        }
-        let steps = ends.last().copied().unwrap_or(0);
-        for channel in &channels {
-            Error::check_size("values in a channel", steps, channel.values.len())?;
-            if !channel.trials.is_empty() {
-                Error::check_size("trials in a channel", steps, channel.trials.len())?;
-            }
-        }
-        Error::check_size("weights, one a sequence", ends.len(), weights.len())?;
-        if let Some(&weight) = weights.iter().find(|&&weight| weight > Self::MAX_WEIGHT) {
-            return Err(Error::Range {
-                what: "a weight",
-                allowed: "at most 1e9",
-                value: weight as f64,
-            });
-        }
-        Ok(Self { ends, weights, channels })
-    }
 }
 
 impl Panel {
@@ -130,13 +83,34 @@ impl Panel {
     pub const MAX_WEIGHT: u64 = 1_000_000_000;
 
     /// Sequences of the given lengths, each of weight 1. With no lengths the panel holds no data.
+    ///
+    /// ```
+    /// use hmm_core::{Channel, Panel};
+    ///
+    /// let pulse = Channel::new(vec![61.5, 63.0, f64::NAN, 118.0, 112.5]);
+    /// let hits = Channel::with_trials(vec![0.0, 1.0, 4.0, 7.0, 9.0], vec![10.0; 5])?;
+    /// let panel = Panel::new(&[3, 2], vec![pulse, hits])?;
+    /// assert_eq!(panel.span(1), 3..5);
+    /// # Ok::<(), hmm_core::Error>(())
+    /// ```
     pub fn new(lengths: &[usize], channels: Vec<Channel>) -> Result<Self, Error> {
+        let zero = |what| Err(Error::Range { what, allowed: "at least 1", value: 0.0 });
+        if channels.is_empty() {
+            return zero("the number of channels");
+        }
+        if lengths.contains(&0) {
+            return zero("a sequence's length");
+        }
         let running_total = |end: &mut usize, length: &usize| {
             *end = end.saturating_add(*length);
             Some(*end)
         };
         let ends = lengths.iter().scan(0, running_total).collect();
-        Unchecked { ends, weights: vec![1; lengths.len()], channels }.try_into()
+        let panel = Self { ends, weights: vec![1; lengths.len()], channels };
+        for channel in &panel.channels {
+            Error::check_size("values in a channel", panel.steps(), channel.values.len())?;
+        }
+        Ok(panel)
     }
 
     /// A panel of one channel.
@@ -151,7 +125,15 @@ impl Panel {
 
     /// Sets how many times each sequence was seen. Zero is allowed.
     pub fn with_weights(self, weights: Vec<u64>) -> Result<Self, Error> {
-        Unchecked { ends: self.ends, weights, channels: self.channels }.try_into()
+        Error::check_size("weights, one a sequence", self.sequences(), weights.len())?;
+        if let Some(&weight) = weights.iter().find(|&&weight| weight > Self::MAX_WEIGHT) {
+            return Err(Error::Range {
+                what: "a weight",
+                allowed: "at most 1e9",
+                value: weight as f64,
+            });
+        }
+        Ok(Self { weights, ..self })
     }
 
     /// The number of sequences, weights aside.

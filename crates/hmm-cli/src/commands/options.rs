@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use hmm_core::{ChainPrior, Engine, Initial, MAX_STATES};
+use hmm_core::{ChainPrior, Engine, Error, Initial, MAX_STATES};
 use hmm_rj::Settings;
 
 use crate::priors::{GivenPrior, Priors};
@@ -113,6 +113,8 @@ impl Question {
     pub fn prepare(&self, settings: &Settings) -> Result<(Dataset, Priors, Engine), Failure> {
         let ModelOptions { alpha, sticky, initial, .. } = self.model;
         let chain = ChainPrior::new(alpha, sticky, initial).map_err(misuse)?;
+        Error::check_shape("alpha", alpha).map_err(misuse)?;
+        Error::check_shape("alpha plus the stickiness", alpha + sticky).map_err(misuse)?;
         self.session.start_threads()?;
         let data = table::read(&self.data, &self.options)?;
         self.session.say(data.describe());
@@ -127,7 +129,7 @@ impl Question {
     }
 }
 
-fn misuse(error: hmm_core::Error) -> Failure {
+fn misuse(error: Error) -> Failure {
     Failure::Usage(error.to_string())
 }
 

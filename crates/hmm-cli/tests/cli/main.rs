@@ -2,6 +2,7 @@
 
 mod decode;
 mod draw_files;
+mod extremes;
 mod fit;
 mod folders;
 #[cfg(unix)]

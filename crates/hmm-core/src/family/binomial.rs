@@ -6,13 +6,14 @@ use super::{
     relative_log_probability, spread_about, times,
 };
 use crate::simd::{add_each, weighted_sums};
-use crate::{Cells, Error, Generator, random, simplex};
+use crate::{Cells, Error, Generator, Panel, random, simplex};
 
 /// A value of 1 with probability `theta`, and otherwise 0. The prior of `theta` is Beta(a, b).
 pub type Bernoulli = Successes<false>;
 
 /// The successes in each cell's [trials](crate::Channel::with_trials), each with probability
-/// `theta`. The prior of `theta` is Beta(a, b).
+/// `theta`. The prior of `theta` is Beta(a, b). With many trials, make it
+/// [for the data](Successes::for_data).
 pub type Binomial = Successes<true>;
 
 /// [`Bernoulli`] and [`Binomial`], which differ only in whether a cell has its own trials.
@@ -23,22 +24,21 @@ pub struct Successes<const TRIALS: bool> {
     a: f64,
     b: f64,
     log_beta: f64,
+    typical_trials: f64,
 }
 
 impl<const TRIALS: bool> Default for Successes<TRIALS> {
     fn default() -> Self {
-        Self { a: 1.0, b: 1.0, log_beta: 0.0 }
+        Self { a: 1.0, b: 1.0, log_beta: 0.0, typical_trials: 1.0 }
     }
 }
 
 impl<const TRIALS: bool> Successes<TRIALS> {
     /// The family with a Beta(`a`, `b`) prior.
     pub fn new(a: f64, b: f64) -> Result<Self, Error> {
-        let (a, b) = (
-            Error::check_positive("the prior's a", a)?,
-            Error::check_positive("the prior's b", b)?,
-        );
-        Ok(Self { a, b, log_beta: ln_beta(a, b) })
+        let (a, b) =
+            (Error::check_shape("the prior's a", a)?, Error::check_shape("the prior's b", b)?);
+        Ok(Self { a, b, log_beta: ln_beta(a, b), typical_trials: 1.0 })
     }
 
     /// The prior's a and b.
@@ -49,16 +49,48 @@ impl<const TRIALS: bool> Successes<TRIALS> {
     fn trials(given: f64) -> f64 {
         if TRIALS { given } else { 1.0 }
     }
+
+    /// 1 − `theta`, or 0 where rounding has eaten its digits. Coordinates end there, so that kernels
+    /// that use them neither enter nor leave a region that a prior with a tiny b can fill. With very
+    /// many trials the data reach further, and so must the coordinates.
+    fn failure_chance(&self, theta: f64) -> f64 {
+        let least = (1e-6 / self.typical_trials).clamp(1e-15, 1e-12);
+        if 1.0 - theta > least { 1.0 - theta } else { 0.0 }
+    }
+
+    /// How far one cell's share of successes strays from `theta`: the unit of a split's gap.
+    fn spread(&self, theta: f64) -> f64 {
+        let variance = theta * (1.0 - theta);
+        let spread = (variance / self.typical_trials).sqrt();
+        // Rare successes can still be many, and a wider gap would reach below 0.
+        if TRIALS { spread.min(2.0 * variance) } else { spread }
+    }
 }
 
-/// 1 − `theta`, or 0 where rounding has eaten its digits. Coordinates end there, so that kernels that
-/// use them neither enter nor leave a region that a prior with a tiny b can fill.
-fn failure_chance(theta: f64) -> f64 {
-    if 1.0 - theta > 1e-12 { 1.0 - theta } else { 0.0 }
-}
+impl Binomial {
+    /// The default for a channel: a uniform prior, and the geometric mean of its trials as
+    /// [typical](Self::with_typical_trials).
+    pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
+        let Cells { values, trials } = panel.channels()[channel].all();
+        Error::check_size("trials, one a value", values.len(), trials.len())?;
+        let cells = panel.spans().flat_map(|(span, weight)| span.map(move |step| (step, weight)));
+        let logs = cells
+            .filter(|&(step, _)| !values[step].is_nan() && trials[step] >= 1.0)
+            .map(|(step, weight)| (trials[step].ln(), weight as f64));
+        let mean = super::resolution::mean_and_variance(logs).map_or(0.0, |(mean, _)| mean);
+        Self::default().with_typical_trials(mean.exp().round())
+    }
 
-fn spread(theta: f64) -> f64 {
-    (theta * (1.0 - theta)).sqrt()
+    /// Says about how many trials a cell has. That changes no posterior, but tells the samplers how
+    /// far apart to try two states.
+    pub fn with_typical_trials(self, trials: f64) -> Result<Self, Error> {
+        Ok(Self { typical_trials: Error::check_positive("the typical trials", trials)?, ..self })
+    }
+
+    /// The [typical trials](Self::with_typical_trials); 1 unless they were set.
+    pub fn typical_trials(&self) -> f64 {
+        self.typical_trials
+    }
 }
 
 impl<const TRIALS: bool> Family for Successes<TRIALS> {
@@ -148,7 +180,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
     }
 
     fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
-        free[0] = (parameters[0] / failure_chance(parameters[0])).ln();
+        free[0] = (parameters[0] / self.failure_chance(parameters[0])).ln();
     }
 
     fn from_free(&self, free: &[f64], parameters: &mut [f64]) {
@@ -157,7 +189,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
     }
 
     fn log_jacobian(&self, parameters: &[f64]) -> f64 {
-        (parameters[0] * failure_chance(parameters[0])).ln()
+        (parameters[0] * self.failure_chance(parameters[0])).ln()
     }
 
     fn gradient(&self, parameters: &[f64], statistics: &[f64], out: &mut [f64]) {
@@ -171,7 +203,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
     }
 
     fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
-        let spread = spread(parent[0]);
+        let spread = self.spread(parent[0]);
         (pair.first[0], pair.second[0]) = spread_about(parent[0], gap[0] * spread, pair.share);
         [pair.first[0], pair.second[0]]
             .iter()
@@ -181,7 +213,7 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
 
     fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
         (parent[0], gap[0]) = pair.mean_and_gap(0);
-        let spread = spread(parent[0]);
+        let spread = self.spread(parent[0]);
         gap[0] /= spread;
         (spread > 0.0).then(|| spread.ln())
     }

@@ -16,7 +16,7 @@ impl Categorical {
     /// The family of `labels` labels with a prior of the given concentration; 1 is uniform.
     pub fn new(labels: usize, concentration: f64) -> Result<Self, Error> {
         let count = Error::check_positive("the number of labels", labels as f64)?;
-        let concentration = Error::check_positive("the prior's concentration", concentration)?;
+        let concentration = Error::check_shape("the prior's concentration", concentration)?;
         let log_normalizer = ln_gamma(count * concentration) - count * ln_gamma(concentration);
         Ok(Self { labels, concentration, log_normalizer })
     }

@@ -36,7 +36,7 @@ impl Gaussian {
         let family = Self {
             centre: m,
             reach: Error::check_positive("the prior's s", s)?,
-            shape: Error::check_positive("the prior's shape", shape)?,
+            shape: Error::check_shape("the prior's shape", shape)?,
             scale: Error::check_positive("the prior's scale", scale)?,
             floor: 0.0,
             heaps: [f64::NAN; Self::MAX_HEAPS],
@@ -49,9 +49,9 @@ impl Gaussian {
     /// which rounded or heaped values grow no false states.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         let survey = Survey::of(panel, channel).ok_or(Error::NoSpread)?;
-        let scale = 0.25 * survey.local_sd.max(survey.resolution).powi(2);
+        let scale = 0.25 * survey.local_sd.max(survey.floor).powi(2);
         Self::new(survey.mean, survey.reach, 1.0, scale)?
-            .with_floor(survey.resolution)?
+            .with_floor(survey.floor)?
             .with_heaps(&survey.heaps)
     }
 

@@ -89,8 +89,8 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         true
     }
 
-    /// The first cell that is present and not [supported](Self::supports). Leave it as it is: it only
-    /// spares a dynamic call for each cell.
+    /// The first cell that is present and not [supported](Self::supports), in one dynamic call.
+    #[doc(hidden)]
     fn first_unsupported(&self, cells: Cells<'_>) -> Option<usize> {
         let refused = |(index, &value): (usize, &f64)| {
             !value.is_nan() && !self.supports(value, cells.trials_at(index))
@@ -98,7 +98,8 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         cells.values.iter().enumerate().position(refused)
     }
 
-    /// Whether all values are [informative](Self::is_informative). Leave it too as it is.
+    /// Whether all values are [informative](Self::is_informative), in one dynamic call.
+    #[doc(hidden)]
     fn all_informative(&self, values: &[f64]) -> bool {
         values.iter().all(|&value| self.is_informative(value))
     }

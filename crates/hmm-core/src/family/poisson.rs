@@ -19,8 +19,12 @@ pub struct Poisson {
 impl Poisson {
     /// The family with a Gamma(`shape`, `rate`) prior.
     pub fn new(shape: f64, rate: f64) -> Result<Self, Error> {
-        let shape = Error::check_positive("the prior's shape", shape)?;
+        let shape = Error::check_shape("the prior's shape", shape)?;
         let rate = Error::check_positive("the prior's rate", rate)?;
+        if !(1e-15..=1e15).contains(&(shape / rate)) {
+            let (what, allowed) = ("the prior's mean, shape / rate,", "from 1e-15 to 1e15");
+            return Err(Error::Range { what, allowed, value: shape / rate });
+        }
         Ok(Self { shape, rate, log_normalizer: shape * rate.ln() - ln_gamma(shape) })
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Everything here follows the column's units and origin, and treats a weight as so many copies.
 
+use std::f64::consts::PI;
+
 use crate::Panel;
 
 /// A heap holds this many times the count of the values around it, or less where counts are large.
@@ -62,6 +64,13 @@ fn spacing(tally: &[(f64, f64)]) -> f64 {
     quantile(&mut gaps, 0.5).unwrap_or(0.0)
 }
 
+/// The smallest sd at which `count` values on a grid of step 1 gain under one nat by lying on it.
+///
+/// Summed over the grid, a normal density is at most about 1 + 2 exp(−2π² sd²).
+fn narrowest(count: f64) -> f64 {
+    ((2.0 * count).ln() / 2.0).sqrt() / PI
+}
+
 /// The values that occur far more often than chance and their neighbours explain.
 fn find_heaps(tally: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let stands_out = |&index: &usize| {
@@ -70,6 +79,14 @@ fn find_heaps(tally: &[(f64, f64)]) -> Vec<(f64, f64)> {
         let (around, count) = (around.map(|other| tally[other].1), tally[index].1);
         let usual = around.clone().fold(0.0, f64::max);
         if count <= (HEAP_FACTOR * usual).min(1.6 * usual + 8.0 * usual.sqrt()) {
+            return false;
+        }
+        // On a coarse grid the top of a bell stands out too, but its flanks keep falling.
+        let at = |distance| -> f64 {
+            let sides = [index.checked_sub(distance), Some(index + distance)];
+            sides.into_iter().filter_map(|other| tally.get(other?)).map(|other| other.1).sum()
+        };
+        if at(2) == 0.0 || at(1) > 2.0 * at(2) + 3.0 * at(1).sqrt() {
             return false;
         }
         // The log likelihood ratio against equal shares, which must allow for the many values tried.
@@ -113,8 +130,8 @@ pub(super) struct Survey {
     pub reach: f64,
     /// The spread within a state, judged from the smaller changes between steps.
     pub local_sd: f64,
-    /// The step of the grid that values are rounded or heaped to.
-    pub resolution: f64,
+    /// The smallest sd that the rounding or heaping of the values lets a state have.
+    pub floor: f64,
     /// Isolated heaps that come and go at random.
     pub heaps: Vec<f64>,
 }
@@ -130,12 +147,12 @@ impl Survey {
         let [(lowest, _), .., (highest, _)] = values[..] else { return None };
         let reach = (2.0 * sd).max(0.5 * (highest - mean).max(mean - lowest));
 
-        let mut resolution = spacing(&values);
+        let mut floor = spacing(&values) * narrowest(values.iter().map(|value| value.1).sum());
         let mut heaps = find_heaps(&values);
         drop(values);
         if heaps.len() > super::Gaussian::MAX_HEAPS {
             // Many heaps are a coarser grid that some of the values were rounded to.
-            resolution = resolution.max(spacing(&heaps).min(sd));
+            floor = floor.max(spacing(&heaps).min(sd));
             heaps.clear();
         }
         let heaps: Vec<f64> = heaps
@@ -149,6 +166,6 @@ impl Survey {
         let mut changes: Vec<_> = changes.filter(|(change, _)| *change > tolerance).collect();
         // A quarter of the changes of Gaussian noise are within 0.45 sd.
         let local_sd = quantile(&mut changes, 0.25).map_or(sd, |change| (change / 0.45).min(sd));
-        Some(Self { mean, reach, local_sd, resolution, heaps })
+        Some(Self { mean, reach, local_sd, floor, heaps })
     }
 }

@@ -17,6 +17,7 @@ fn families() -> Vec<Box<dyn Family>> {
     vec![
         Box::new(Bernoulli::new(2.0, 0.8).unwrap()),
         Box::new(Binomial::default()),
+        Box::new(Binomial::default().with_typical_trials(40.0).unwrap()),
         Box::new(Categorical::new(3, 1.5).unwrap()),
         Box::new(Poisson::new(2.5, 0.4).unwrap()),
         floored(0.0),

@@ -1,5 +1,7 @@
 //! The Gaussian prior that follows the data.
 
+use std::f64::consts::TAU;
+
 use hmm_core::family::Gaussian;
 use hmm_core::{Engine, Error, Generator, Model, Panel, Parameters, random::normal};
 use rand::RngExt;
@@ -76,14 +78,16 @@ fn a_weight_is_so_many_copies() {
 
 #[test]
 fn plain_rounding_gives_a_floor_and_no_heap() {
-    for step in [0.01, 0.1, 0.5, 1.0] {
+    for step in [0.01, 0.1, 0.5, 1.0, 1.5, 2.5] {
         for length in [20, 50, 100, 300, 1000, 10_000, 100_000, 1_000_000] {
-            let family = default_for(&column(length, |rng| round_to(step, normal(rng))));
+            let family = default_for(&column(length, |rng| round_to(step, 0.3 + normal(rng))));
             assert_eq!(family.heaps(), [], "{length} values rounded to {step}");
-            assert!(family.floor() > 0.999 * step, "{length} values rounded to {step}");
-            if length >= 1000 {
-                assert_close(family.floor(), step, 1e-9);
-            }
+            // What all the values would gain from a state at the floor, by lying on the grid.
+            let sd = family.floor() / step;
+            let heights = (-999..=999).map(|point| (-0.5 * (f64::from(point) / sd).powi(2)).exp());
+            let gain = length as f64 * (heights.sum::<f64>() / (sd * TAU.sqrt())).ln();
+            assert!(gain < 1.001, "{length} values rounded to {step} gain {gain}");
+            assert!(length < 1000 || gain > 0.99, "the floor is needlessly high: {sd} steps");
         }
     }
 }
