@@ -1,12 +1,24 @@
-//! The hmm command: how many hidden states are in this data, and what are they?
+//! The `hmm` command: how many hidden states are in this data, and what are they?
+//!
+//! This library serves only the binary, its tests and its fuzz targets, and any release may change
+//! it. To fit models from Rust, depend on [`hmm_rj`].
 
-pub mod commands;
-mod failure;
+#[doc(hidden)]
 pub mod model_file;
+#[doc(hidden)]
 pub mod output;
+#[doc(hidden)]
 pub mod priors;
+#[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
 pub mod run;
+#[doc(hidden)]
 pub mod table;
 
-pub use failure::{Failure, tell};
+mod commands;
+mod failure;
+
+#[doc(hidden)]
+pub use commands::main;
+use failure::{Failure, tell};

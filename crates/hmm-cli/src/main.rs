@@ -1,5 +1,5 @@
 //! The `hmm` binary.
 
 fn main() -> std::process::ExitCode {
-    hmm_cli::commands::main()
+    hmm_cli::main()
 }

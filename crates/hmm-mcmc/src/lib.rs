@@ -1,7 +1,7 @@
 //! Markov chain Monte Carlo for hidden Markov models: kernels, diagnostics and prediction.
 //!
 //! ```
-//! use hmm_core::{Engine, Model, Panel, Parameters, family::Poisson};
+//! use hmm_mcmc::hmm_core::{Engine, Model, Panel, Parameters, family::Poisson};
 //! use hmm_mcmc::{Chains, Draws, Gibbs, Quantity};
 //!
 //! let counts = [1, 0, 2, 1, 0, 1, 9, 12, 8, 11, 10, 9, 0, 1, 1, 2, 0, 13, 9, 10];
@@ -43,6 +43,7 @@ mod within;
 pub use chains::{Chains, Trace};
 pub use draws::{Draws, Quantity};
 pub use gibbs::Gibbs;
+pub use hmm_core;
 pub use kernel::{Info, Kernel, State, Stop, Stopped, Workspace};
 pub use local::Local;
 pub use within::{Mix, Move, Within};

@@ -1,8 +1,8 @@
 //! The posterior over the number of hidden states, by reversible-jump MCMC.
 //!
 //! ```
-//! use hmm_core::{Model, Panel, family::Bernoulli};
 //! use hmm_rj::Settings;
+//! use hmm_rj::hmm_core::{Model, Panel, family::Bernoulli};
 //!
 //! let spells = |length: usize| (0..60).map(move |step| u8::from(step / length % 2 == 1)).collect();
 //! let sequences: Vec<Vec<u8>> = (8..14).map(spells).collect();
@@ -15,8 +15,11 @@
 //! for state in &posterior.states {
 //!     println!("P(K = {}) = {:.3} ± {:.3}", state.k, state.probability, state.mcse);
 //! }
-//! # Ok::<(), hmm_core::Error>(())
+//! # Ok::<(), hmm_rj::hmm_core::Error>(())
 //! ```
+//!
+//! For counts, successes or measurements, the command's default is the family's `for_data`, such as
+//! [`Gaussian::for_data`](hmm_core::family::Gaussian::for_data).
 //!
 //! [`fit()`] runs until it has converged. A [`Fit`] can also be stopped, saved and continued, and
 //! [`evidence()`] checks the answer by other means. The moves themselves are in [`jump`].

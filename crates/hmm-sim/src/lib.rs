@@ -1,7 +1,7 @@
 //! Simulate hidden Markov data from a model, and parameters from a prior.
 //!
 //! ```
-//! use hmm_core::{Model, family::Bernoulli, random};
+//! use hmm_sim::hmm_core::{Model, family::Bernoulli, random};
 //! use hmm_sim::{Simulator, from_prior};
 //!
 //! let model = Model::new(Bernoulli::default());
@@ -10,9 +10,12 @@
 //! let simulated = Simulator::new(&model, &truth).panel(&[10; 500], &mut rng)?;
 //! assert_eq!(simulated.panel.steps(), 5000);
 //! assert!(simulated.states.iter().all(|&state| state < 3));
-//! # Ok::<(), hmm_core::Error>(())
+//! # Ok::<(), hmm_sim::hmm_core::Error>(())
 //! ```
+//!
+//! To simulate under parameters of your own, make them with [`Parameters::new`].
 
+pub use hmm_core;
 use hmm_core::{Channel, Error, Generator, Model, Panel, Parameters, random};
 
 /// Draws parameters with `states` states from the model's prior.

@@ -38,6 +38,10 @@ pub fn headline(posterior: &Posterior) -> String {
         (1, true) => format!("A model with {states}, as asked."),
         (1, false) => format!("Not converged: a provisional model with {states}."),
         (_, false) => format!("Not converged: so far the chains favour {states}."),
+        _ if let Some(rival) = posterior.tied() => {
+            let (fewer, more) = (rival.min(posterior.selected), rival.max(posterior.selected));
+            format!("The data do not decide between {fewer} and {}.", hidden_states(more))
+        }
         _ if chance >= CLEAR => format!("The data point to {states}."),
         _ => format!("The data favour {states}, but not decisively."),
     }
