@@ -10,7 +10,7 @@ use super::options::{Question, Session};
 use super::saved::remedy;
 use crate::output::summary::Summary;
 use crate::run::{self, Folder, Run, Watch};
-use crate::{Failure, output};
+use crate::{Failure, output, report};
 
 /// The draws when only the warm-up is given, and the most warm-up when only the draws are.
 const USUAL_LENGTH: usize = 1000;
@@ -105,7 +105,11 @@ pub(super) fn complete(
         return Err(Failure::Unconverged(format!("\nStopped unconverged: {cause}. {remedy}")));
     }
     printed?;
-    session.say(format_args!("\nSaved in {}.", run.path.display()));
+    let (place, page) = (run.path.display(), run.path.join(report::PAGE));
+    session.say(format_args!(
+        "\nSaved in {place}. Open {} for figures and model checks.",
+        page.display()
+    ));
     Ok(())
 }
 

@@ -25,7 +25,7 @@ use crate::{Failure, tell};
 
 /// How many hidden states are in this data, and what are they?
 #[derive(Debug, Parser)]
-#[command(name = "hmm", version, after_help = EXAMPLES)]
+#[command(name = "hmm", version, max_term_width = 120, after_help = EXAMPLES)]
 enum Command {
     Fit(fit::Arguments),
     Evidence(evidence::Arguments),

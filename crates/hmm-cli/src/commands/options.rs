@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory};
 use hmm_core::{ChainPrior, Engine, Error, Initial, MAX_STATES};
 use hmm_rj::Settings;
 
@@ -116,7 +118,7 @@ impl Question {
         Error::check_shape("alpha", alpha).map_err(misuse)?;
         Error::check_shape("alpha plus the stickiness", alpha + sticky).map_err(misuse)?;
         self.session.start_threads()?;
-        let data = table::read(&self.data, &self.options)?;
+        let data = table::read_for(&command_without_data_options(), &self.data, &self.options)?;
         self.session.say(data.describe());
         let priors = Priors::resolve(chain, &self.model.priors, &data)?;
         self.session
@@ -127,6 +129,30 @@ impl Question {
             .map_err(|error| Failure::from(error).citing(&data))?;
         Ok((data, priors, engine))
     }
+}
+
+/// The words of this process's command line, less its data options.
+fn command_without_data_options() -> Vec<String> {
+    let (all, of_data) =
+        (super::Command::command(), DataOptions::augment_args(clap::Command::new("data")));
+    let matches = all.clone().get_matches();
+    let (name, given) = matches.subcommand().expect("the parser requires one");
+    let mut words = vec!["hmm".into(), name.into()];
+    for argument in all.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments) {
+        let id = argument.get_id();
+        if given.value_source(id.as_str()) != Some(ValueSource::CommandLine)
+            || of_data.get_arguments().any(|other| other.get_id() == id)
+        {
+            continue;
+        }
+        for value in given.get_raw(id.as_str()).into_iter().flatten() {
+            words.extend(argument.get_long().map(|long| format!("--{long}")));
+            words.extend(
+                argument.get_action().takes_values().then(|| value.to_string_lossy().into()),
+            );
+        }
+    }
+    words
 }
 
 fn misuse(error: Error) -> Failure {

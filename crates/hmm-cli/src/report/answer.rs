@@ -11,6 +11,8 @@ use super::text::{hidden_states, probability, sentence};
 const CLEAR: f64 = 0.9;
 /// A probability that moves this much with α depends on the prior.
 const SENSITIVE: f64 = 0.2;
+/// A probability under another α is shown with its error if that is larger than this.
+const ROUGH: f64 = 0.025;
 
 #[derive(Clone, Copy)]
 enum Grade {
@@ -33,6 +35,7 @@ fn chance_of(states: &[StateProbability], k: usize) -> f64 {
 pub fn headline(posterior: &Posterior) -> String {
     let (states, chance) =
         (hidden_states(posterior.selected), chance_of(&posterior.states, posterior.selected));
+    let is_at_limit = posterior.states.last().is_some_and(|most| most.k == posterior.selected);
     match (posterior.states.len(), posterior.converged()) {
         (0, _) => "No answer yet: the run has no draws.".into(),
         (1, true) => format!("A model with {states}, as asked."),
@@ -42,6 +45,7 @@ pub fn headline(posterior: &Posterior) -> String {
             let (fewer, more) = (rival.min(posterior.selected), rival.max(posterior.selected));
             format!("The data do not decide between {fewer} and {}.", hidden_states(more))
         }
+        _ if chance >= CLEAR && is_at_limit => format!("The data point to {states} or more."),
         _ if chance >= CLEAR => format!("The data point to {states}."),
         _ => format!("The data favour {states}, but not decisively."),
     }
@@ -101,7 +105,10 @@ fn sensitivity(input: &Input) -> Option<(Grade, String)> {
     for other in sensitivity {
         let (chance, best) =
             (chance_of(&other.states, *selected), ranked(&other.states).first()?.k);
-        clauses.push(format!("{} with α = {}", probability(chance), other.alpha));
+        let error =
+            other.states.iter().find(|state| state.k == *selected).map_or(0.0, |at| at.mcse);
+        let error = if error > ROUGH { format!(" ± {error:.3}") } else { String::new() };
+        clauses.push(format!("{}{error} with α = {}", probability(chance), other.alpha));
         if best != *selected {
             changes += &format!(" With α = {}, K = {best} is the most probable.", other.alpha);
         }

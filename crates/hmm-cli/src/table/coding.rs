@@ -128,6 +128,14 @@ impl Coder<'_> {
                 "{cell} among text such as {text}; correct it, or name it with --missing. {REMEDY}"
             );
         }
+        let is_placeholder =
+            |text: &str| [".", "?", "null"].iter().any(|word| word.eq_ignore_ascii_case(text));
+        let holds_one = |cell| {
+            spelling_of(cell).is_some_and(|text| is_placeholder(column.spellings.names.at(text)))
+        };
+        if let Some(cell) = column.cite_first(self.line_of, holds_one) {
+            refuse!("{cell}; if it means missing, name it with --missing. {REMEDY}");
+        }
         let labels = levels::distinct(column)?;
         let numeric = |label: &&String| {
             let rest = label.trim_start_matches(['-', '+', '(', '$', '€', '£', '¥', '.', ' ']);

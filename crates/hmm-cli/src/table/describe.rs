@@ -36,8 +36,23 @@ impl Dataset {
             }
         });
         lines.extend(self.schema.channels.iter().map(coding));
-        lines.extend(self.notes.iter().map(|note| format!("Note: {note}")));
+        let lone = (0..self.schema.channels.len()).filter_map(|channel| self.lone_labels(channel));
+        lines.extend(self.notes.iter().cloned().chain(lone).map(|note| format!("Note: {note}")));
         lines.join("\n")
+    }
+
+    /// A note on the labels that occur just once, which are often slips of typing.
+    fn lone_labels(&self, channel: usize) -> Option<String> {
+        let ChannelSchema { name, family, levels, .. } = &self.schema.channels[channel];
+        (*family == FamilyKind::Categorical).then_some(())?;
+        let mut counts = vec![0.0; levels.len()];
+        for (code, weight) in self.panel.observed(channel) {
+            *counts.get_mut(code as usize)? += weight;
+        }
+        let lone = levels.iter().zip(counts).filter(|level| level.1 == 1.0);
+        let lone: Vec<String> = lone.map(|level| level.0.clone()).collect();
+        (!lone.is_empty())
+            .then(|| format!("Labels of {} that occur only once: {}.", quoted(name), listed(&lone)))
     }
 }
 

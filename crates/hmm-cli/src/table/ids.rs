@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::cell::fold;
+use super::cell::{Missing, fold};
 use super::error::{quoted, refuse};
 use super::names::{Interner, Names};
 use super::{Result, number};
@@ -37,6 +37,18 @@ impl Ids {
     /// The sorted ids, and each row's place among them. Numbers sort by value, before text.
     pub fn sorted(mut self, as_is: bool, lines: &[u32]) -> Result<(Names, Vec<u32>)> {
         let spellings = std::mem::take(&mut self.spellings).names;
+        let line_of = |id: usize| {
+            lines[self.of_row.iter().position(|&other| other as usize == id).unwrap_or(0)]
+        };
+        if let Some(id) = spellings.iter().position(|id| !as_is && Missing::default().has_text(id))
+        {
+            refuse!(
+                "line {}: the id {} means missing, and such rows would form one sequence; give them \
+                 their ids, or use --as-is if it is a name",
+                line_of(id),
+                quoted(spellings.at(id))
+            );
+        }
         // Longer numbers lose digits, so they are compared as text.
         let value = |id: &str| number::plain(id).filter(|id| id.abs() < 9e15).unwrap_or(f64::MAX);
         let values: Vec<f64> = spellings.iter().map(value).collect();
@@ -63,10 +75,7 @@ impl Ids {
                 None => names.push(spellings.at(id)),
                 Some(twin) if is_whole(twin) && is_whole(id) => {}
                 Some(twin) => {
-                    let cite = |id: usize| {
-                        let row = self.of_row.iter().position(|&other| other as usize == id);
-                        format!("{} on line {}", quoted(spellings.at(id)), lines[row.unwrap_or(0)])
-                    };
+                    let cite = |id| format!("{} on line {}", quoted(spellings.at(id)), line_of(id));
                     refuse!(
                         "the ids {} and {} differ only in spelling; make them alike, or use \
                          --as-is if they are two sequences",

@@ -51,7 +51,13 @@ type Result<T> = std::result::Result<T, TableError>;
 
 /// Reads a file, or standard input if the path is `-`.
 pub fn read(path: impl AsRef<Path>, options: &DataOptions) -> Result<Dataset> {
-    read_path(path.as_ref(), options, None)
+    let path = path.as_ref();
+    read_for(&["hmm", "fit", &path.to_string_lossy()].map(String::from), path, options)
+}
+
+/// [`read`], where a message that suggests data options puts them after the words of `command`.
+pub fn read_for(command: &[String], path: &Path, options: &DataOptions) -> Result<Dataset> {
+    Request { options, schema: None, command }.read(load(path)?.into())
 }
 
 /// Reads new data with the channels, levels and step of a fitted model.
@@ -60,29 +66,28 @@ pub fn read_like(
     options: &DataOptions,
     schema: &Schema,
 ) -> Result<Dataset> {
-    read_path(path.as_ref(), options, Some(schema))
+    Request { options, schema: Some(schema), command: &[] }.read(load(path.as_ref())?.into())
 }
 
 /// [`read`] for a table in memory.
 pub fn read_bytes(bytes: &[u8], options: &DataOptions) -> Result<Dataset> {
-    Request { options, schema: None, source: "DATA" }.read(bytes.into())
+    let command = &["hmm", "fit", "DATA"].map(String::from);
+    Request { options, schema: None, command }.read(bytes.into())
 }
 
 /// [`read_like`] for a table in memory.
 pub fn read_bytes_like(bytes: &[u8], options: &DataOptions, schema: &Schema) -> Result<Dataset> {
-    Request { options, schema: Some(schema), source: "DATA" }.read(bytes.into())
+    Request { options, schema: Some(schema), command: &[] }.read(bytes.into())
 }
 
-fn read_path(path: &Path, options: &DataOptions, schema: Option<&Schema>) -> Result<Dataset> {
-    let source = path.to_string_lossy();
-    let bytes = if source == "-" {
+fn load(path: &Path) -> Result<Vec<u8>> {
+    let bytes = if path == "-" {
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else {
         std::fs::read(path)
     };
-    let bytes = bytes.map_err(|cause| TableError::Io { path: source.to_string(), cause })?;
-    Request { options, schema, source: &source }.read(bytes.into())
+    bytes.map_err(|cause| TableError::Io { path: path.display().to_string(), cause })
 }
 
 /// What the caller asked for.
@@ -90,7 +95,8 @@ fn read_path(path: &Path, options: &DataOptions, schema: Option<&Schema>) -> Res
 struct Request<'a> {
     options: &'a DataOptions,
     schema: Option<&'a Schema>,
-    source: &'a str,
+    /// The words that go before suggested options.
+    command: &'a [String],
 }
 
 impl Request<'_> {
@@ -118,10 +124,7 @@ impl Request<'_> {
     fn suggest(self, change: impl FnOnce(&mut DataOptions)) -> String {
         let mut options = self.options.clone();
         change(&mut options);
-        let mut words = options.arguments();
-        if self.schema.is_none() {
-            words.splice(0..0, ["hmm", "fit", self.source].map(String::from));
-        }
+        let words = [self.command, &options.arguments()].concat();
         format!("\n  {}", crate::output::command_line(&words))
     }
 

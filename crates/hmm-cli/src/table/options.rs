@@ -58,7 +58,7 @@ pub struct DataOptions {
     /// The encoding of a file with no byte-order mark, such as windows-1252. Without it, UTF-8
     #[arg(long, value_name = "NAME")]
     pub encoding: Option<String>,
-    /// Accept rows that look like totals, units or footnotes, and keep apart ids that differ only in spelling
+    /// Accept rows that look like totals, units or footnotes, and take ids exactly as spelled
     #[arg(long)]
     pub as_is: bool,
 }

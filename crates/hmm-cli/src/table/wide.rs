@@ -3,7 +3,7 @@
 use hmm_core::Panel;
 
 use super::coding::{self, Coder};
-use super::column::Column;
+use super::column::{Column, spelling_of};
 use super::dataset::{Dataset, Layout, Origins};
 use super::error::{quoted, refuse};
 use super::layout::{Plan, UNNAMED};
@@ -157,8 +157,9 @@ impl Cells {
                 [first @ .., _] if last => first,
                 _ => &row[1..],
             });
-            if !suspects::is_odd_column(&rows.clone().map(edge).collect::<Vec<_>>(), inner.copied())
-            {
+            let is_present = |cell: &f64| !cell.is_nan() || spelling_of(*cell).is_some();
+            let edge: Vec<f64> = rows.clone().map(edge).filter(is_present).collect();
+            if !suspects::is_odd_column(&edge, inner.copied()) {
                 continue;
             }
             let command = |first: usize, last: usize, id: bool, weight: bool| {

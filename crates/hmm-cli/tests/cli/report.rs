@@ -115,6 +115,17 @@ fn a_fixed_k_claims_nothing_about_the_number_of_states() {
 }
 
 #[test]
+fn the_headline_owns_to_a_tie_and_to_the_limit_on_states() {
+    let folder = simulated(&every_family(), 1, 60);
+    folder.output(&format!("{FIT} --value g --states 1..2"));
+    assert!(page(&folder).contains("<h1>The data point to 2 hidden states or more.</h1>"));
+    // One observation says nothing of K. A tie is missed once in 20 seeds.
+    folder.write("data.csv", "id,time,y\n1,1,1\n");
+    folder.output(&format!("{FIT} --value y --states 1..2 --force"));
+    assert!(page(&folder).contains("<h1>The data do not decide between 1 and 2 hidden states."));
+}
+
+#[test]
 fn labels_ids_and_column_names_stay_text() {
     let labels = ["<script>", "</svg><img>", "&amp;]]>\u{1}"];
     for (length, figure) in [(4, "states.svg"), (40, "series.svg")] {

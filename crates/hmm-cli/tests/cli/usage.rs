@@ -12,6 +12,16 @@ fn bad_usage_and_bad_files_have_their_own_statuses() {
 }
 
 #[test]
+fn a_command_to_paste_keeps_the_other_options() {
+    let folder = Folder::with_model(&coin());
+    folder.write("data.csv", "t,y\n1,3\n2,0\n");
+    let line = "evidence data.csv --states 2..3 --prior poisson=2,1 --json";
+    let (_, message) = folder.ends(&format!("{line} --time t --value y"), 1);
+    let pasted = shlex::split(message.lines().nth(2).unwrap()).unwrap().join(" ");
+    assert_eq!(pasted, format!("hmm {line} --value y:poisson --time t"));
+}
+
+#[test]
 fn help_has_examples_and_completions_know_the_options() {
     let folder = Folder::with_model(&coin());
     for command in [

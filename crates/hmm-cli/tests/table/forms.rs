@@ -140,6 +140,8 @@ fn a_bare_id_or_frequency_column_is_asked_about() {
     refused(ids, "--family categorical", &["first column", "--id 1 --wide 2..4"]);
     gives(ids, "--no-header --id 1 --wide 2..4", "0 1 0 | 1 1 0 | 0 0 1 | 1 0 1");
     refused("1,0.5,1.5\n2,2.5,0.1\n3,0.2,3.3\n", "", &["first column"]);
+    // As pandas saves a series that has no name.
+    refused(",0\n0,1.5\n1,2.5\n2,0.7\n3,1.1\n", "", &["first column"]);
     refused(
         "1,1,1,111\n1,2,1,18\n3,1,2,1\n",
         "--family categorical",

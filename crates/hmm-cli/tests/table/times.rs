@@ -36,6 +36,13 @@ fn ids_that_differ_only_in_spelling_are_asked_about() {
 }
 
 #[test]
+fn rows_of_unknown_id_are_not_one_sequence() {
+    let file = "id,t,y\nZA,1,0\nNA,1,1\nNA,2,0\n";
+    refused(file, LONG, &["line 3", "\"NA\"", "--as-is"]);
+    gives(file, &format!("{LONG} --as-is"), "1 0 | 0");
+}
+
+#[test]
 fn a_repeated_time_names_both_lines() {
     refused("id,t,y\na,1,0\nb,1,0\na,1.0,1\n", LONG, &["line 2", "line 4"]);
     refused(series("1,2,1"), SERIES, &["line 2", "line 4", "--id"]);

@@ -65,6 +65,14 @@ fn units_and_footnotes_are_not_labels() {
 }
 
 #[test]
+fn placeholders_are_asked_about_and_lone_labels_named() {
+    let file = "y\nyes\n.\nno\nyes\nno\n";
+    refused(file, "", &["line 3", "--missing"]);
+    gives(file, "--missing .", "1 _ 0 1 0");
+    assert!(read(file, "--family categorical").describe().ends_with("occur only once: \".\"."));
+}
+
+#[test]
 fn an_isolated_code_is_asked_about() {
     let file = "y\n1.5\n-99\n2.5\n";
     refused(file, "", &["line 3", "--missing -99", "--family"]);
