@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use nalgebra::{DMatrix, DMatrixViewMut, DVector};
+use nalgebra::{DMatrix, DMatrixViewMut};
 
 use crate::{Error, MAX_STATES, simplex};
 
@@ -108,17 +108,31 @@ pub fn relaxation_time(transition: &[f64]) -> f64 {
     (1.0 - moduli.get(1).copied().unwrap_or(0.0)).max(0.0).recip()
 }
 
-/// The vector v for which Σ `counts[i]` log πᵢ changes by Σ πᵢ dAᵢⱼ vⱼ.
+/// A vector v for which Σ `counts[i]` log πᵢ changes by Σ πᵢ dAᵢⱼ vⱼ.
+///
+/// It solves v − A v = `counts` / π − Σ `counts`, with v = 0 in the commonest state.
 pub(crate) fn stationary_sensitivity(
     transition: &[f64],
     stationary: &[f64],
     counts: &[f64],
-) -> DVector<f64> {
-    let states = stationary.len();
-    let entry = |i: usize, j: usize| f64::from(i == j) - transition[i * states + j] + stationary[j];
-    let slopes = DVector::from_fn(states, |i, _| counts[i] / stationary[i]);
-    DMatrix::from_fn(states, states, entry)
-        .lu()
-        .solve(&slopes)
-        .unwrap_or_else(|| DVector::zeros(states))
+) -> [f64; MAX_STATES] {
+    let (states, total) = (stationary.len(), counts.iter().sum::<f64>());
+    let commonest = (0..states).max_by(|&a, &b| stationary[a].total_cmp(&stationary[b]));
+    Censored::with(transition, |mut chain| {
+        chain.swap(0, commonest.unwrap_or(0));
+        let (mut gains, mut slopes) = ([0.0; MAX_STATES], [0.0; MAX_STATES]);
+        for (gain, &state) in gains.iter_mut().zip(&chain.state[..states]) {
+            *gain = counts[usize::from(state)] / stationary[usize::from(state)] - total;
+        }
+        for last in (1..states).rev() {
+            chain.remove(last);
+            (0..last).for_each(|from| gains[from] += chain.flow[(last, from)] * gains[last]);
+        }
+        for from in 1..states {
+            let onward = |to: usize| chain.flow[(to, from)] * slopes[usize::from(chain.state[to])];
+            let gain = gains[from] + (0..from).map(onward).sum::<f64>();
+            slopes[usize::from(chain.state[from])] = gain / chain.outflow(from, from);
+        }
+        slopes
+    })
 }

@@ -1,7 +1,7 @@
 //! Reproducible random streams, and draws that stay finite for extreme shapes.
 
 use rand::{RngExt, SeedableRng};
-use rand_distr::{Distribution, Exp1, Gamma, StandardNormal};
+use rand_distr::{Binomial, Distribution, Exp1, Gamma, StandardNormal};
 use rand_xoshiro::SplitMix64;
 
 /// The generator behind every draw. It gives the same numbers on every platform.
@@ -42,15 +42,30 @@ pub fn beta(a: f64, b: f64, rng: &mut Generator) -> f64 {
 }
 
 /// An index drawn in proportion to `weights`, of which one must be positive.
+#[inline]
 pub fn choose(weights: &[f64], rng: &mut Generator) -> usize {
-    let mut left = rng.random::<f64>() * weights.iter().sum::<f64>();
-    let mut chosen = 0;
-    for (index, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
-        chosen = index;
-        left -= weight;
-        if left < 0.0 {
-            break;
-        }
+    let threshold = rng.random::<f64>() * weights.iter().sum::<f64>();
+    // Counting takes no branch that depends on the draw.
+    let (mut sum, mut passed) = (0.0, 0);
+    for weight in &weights[..weights.len() - 1] {
+        sum += weight;
+        passed += usize::from(sum <= threshold);
     }
-    chosen
+    passed
+}
+
+/// Replaces `weights` by how many of `copies` independent draws in proportion to them fall on each.
+pub(crate) fn multinomial(mut copies: f64, rng: &mut Generator, weights: &mut [f64]) {
+    if copies == 1.0 {
+        let drawn = choose(weights, rng);
+        weights.fill(0.0);
+        weights[drawn] = 1.0;
+        return;
+    }
+    for index in 0..weights.len() {
+        let chance = weights[index] / weights[index..].iter().sum::<f64>();
+        let binomial = Binomial::new(copies as u64, chance);
+        weights[index] = binomial.map_or(0.0, |binomial| binomial.sample(rng) as f64);
+        copies -= weights[index];
+    }
 }

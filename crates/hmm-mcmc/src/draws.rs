@@ -103,8 +103,10 @@ impl Draws {
         for (trace, table) in traces.iter_mut().zip(&mut tables) {
             for draw in &mut trace.parameters {
                 pivot.assign(draw, &mut assignment);
-                spare.permute_from(draw, assignment.order());
-                std::mem::swap(draw, &mut spare);
+                if !assignment.is_identity() {
+                    spare.permute_from(draw, assignment.order());
+                    std::mem::swap(draw, &mut spare);
+                }
                 table.extend_from_slice(draw.values());
             }
         }

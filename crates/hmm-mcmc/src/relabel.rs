@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::assignment;
 
-/// What is known of a state without knowing the other states' numbers.
-fn features(parameters: &Parameters, state: usize) -> impl Iterator<Item = f64> {
-    parameters
-        .emission(state)
-        .iter()
-        .copied()
-        .chain([parameters.row(state)[state], parameters.initial()[state]])
+/// Writes, state by state, what is known of each without knowing the other states' numbers.
+fn features(parameters: &Parameters, out: &mut Vec<f64>) {
+    out.clear();
+    for (state, &initial) in parameters.initial().iter().enumerate() {
+        out.extend(parameters.emission(state).iter().copied());
+        out.extend([parameters.row(state)[state], initial]);
+    }
 }
 
 /// The typical features of each numbered state: its emission parameters, its chance of staying and
@@ -26,6 +26,7 @@ pub struct Pivot {
 /// Working memory for [`Pivot::assign`], which leaves its answer here.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
+    features: Vec<f64>,
     costs: Vec<f64>,
     order: Vec<usize>,
 }
@@ -46,7 +47,8 @@ impl Pivot {
     /// A pivot at one set of parameters. Each feature is scaled by its spread over the states.
     pub fn at(parameters: &Parameters) -> Self {
         let states = parameters.states();
-        let centres: Vec<f64> = (0..states).flat_map(|state| features(parameters, state)).collect();
+        let mut centres = Vec::new();
+        features(parameters, &mut centres);
         let width = centres.len() / states;
         let precision = |feature: usize| {
             let values = centres[feature..].iter().step_by(width);
@@ -68,9 +70,8 @@ impl Pivot {
                 (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
             for draw in draws {
                 self.assign(draw, &mut assignment);
-                for (entry, value) in
-                    assignment.order.iter().flat_map(|&state| features(draw, state)).enumerate()
-                {
+                let own = |&state: &usize| &assignment.features[state * width..][..width];
+                for (entry, value) in assignment.order.iter().flat_map(own).enumerate() {
                     sums[entry] += (value - self.centres[entry]) / count;
                     squares[entry] += (value - self.centres[entry]).powi(2) / count;
                 }
@@ -102,20 +103,20 @@ impl Pivot {
     /// Finds the numbering of a draw's states that lies nearest to the pivot.
     pub fn assign(&self, draw: &Parameters, assignment: &mut Assignment) {
         let width = self.centres.len() / self.states;
-        assignment.costs.clear();
-        for (centres, precisions) in
-            self.centres.chunks_exact(width).zip(self.precisions.chunks_exact(width))
-        {
-            assignment.costs.extend((0..self.states).map(|state| {
-                let terms = features(draw, state).zip(centres).zip(precisions);
-                terms
-                    .map(|((value, centre), precision)| (value - centre).powi(2) * precision)
-                    .sum::<f64>()
-                    .min(1e100)
+        let Assignment { features: own, costs, order } = assignment;
+        features(draw, own);
+        costs.clear();
+        for first in (0..self.states).map(|state| state * width) {
+            let (centres, precisions) =
+                (&self.centres[first..][..width], &self.precisions[first..][..width]);
+            costs.extend((0..self.states).map(|state| {
+                let own = &own[state * width..][..width];
+                let term = |at: usize| (own[at] - centres[at]).powi(2) * precisions[at];
+                (0..width).map(term).sum::<f64>().min(1e100)
             }));
         }
-        assignment.order.resize(self.states, 0);
-        assignment::solve(&assignment.costs, &mut assignment.order);
+        order.resize(self.states, 0);
+        assignment::solve(costs, order);
     }
 
     /// A copy of `draw`, numbered as the pivot is.

@@ -26,10 +26,10 @@ fn seconds<T>(now: impl Fn() -> f64, budget: f64, mut call: impl FnMut() -> T) -
         (0..calls).for_each(|_| drop(black_box(call())));
         (now() - start) / calls as f64
     };
-    // The first call warms the buffers, and counts only if it is too slow to repeat.
+    // The first call warms the buffers, and counts only if it is too slow to repeat often.
     let first = batch(1);
     if first > 10.0 * budget {
-        return first;
+        return first.min(batch(1));
     }
     let mut times = vec![batch(1)];
     let calls = (BATCH_SECONDS / times[0].max(1e-7)).ceil() as usize;

@@ -39,7 +39,8 @@ fn measure(bench: &Bench, case: Case) -> Result<Vec<Cost>> {
     };
     let engine = &mut Engine::new(panel.clone(), model)?.with_threads(false);
     let (rng, counts) = (&mut random::stream(bench.seed.into(), &[2]), &mut Counts::default());
-    let [filtered, smoothed] = &mut [(); 2].map(|()| vec![0.0; panel.steps() * case.states]);
+    // Zeros would leave the pages to be fetched within the timed call.
+    let [filtered, smoothed] = &mut [(); 2].map(|()| vec![1.0; panel.steps() * case.states]);
     let lengths: Vec<_> = panel.spans().map(|(steps, _)| steps.len()).collect();
     let draws = std::slice::from_ref(truth);
     Ok(vec![

@@ -41,6 +41,8 @@ fn memory(bench: &Bench, section: &mut Section) -> Result<()> {
     let cell = section.judge(format!("{} GB", figure(bytes / 1e9)), is_met, fault);
     let name = format!("Peak memory, {observations} Gaussian observations, `{options}`");
     section.row(&[&name, &cell, "1 GB"]);
+    let report = format!("{} s", figure(desk.run("report run")?.seconds));
+    section.row(&["`hmm report` on that run", &report, ""]);
     Ok(())
 }
 

@@ -1,11 +1,10 @@
 //! The hidden states at each step.
 
-use std::ops::Range;
-
 use rand::RngExt;
 
 use super::Engine;
 use super::exact::Exact;
+use super::layout::{Copies, Layout};
 use super::pass::{Job, Observer};
 use crate::counts::add_to;
 use crate::{Counts, Error, Generator, Parameters};
@@ -13,7 +12,7 @@ use crate::{Counts, Error, Generator, Parameters};
 impl Engine {
     /// Draws one path for each sequence, whatever its weight: the state at every step.
     pub fn sample_paths(
-        &mut self,
+        &self,
         parameters: &Parameters,
         rng: &mut Generator,
     ) -> Result<Vec<u8>, Error> {
@@ -21,18 +20,17 @@ impl Engine {
         let mut record = |step: usize, _: &[f64], shares: &[f64]| {
             paths[step] = shares.iter().position(|&share| share > 0.0).unwrap_or(0) as u8
         };
-        let (seed, counts) = (rng.random(), &mut Counts::default());
-        if self.layout.copies.is_empty() && self.panel.weights().iter().all(|&weight| weight == 1) {
-            self.run(Job::Sample(seed), parameters, counts, Some(&mut record))?;
-        } else {
-            self.run_exact(
-                Job::Sample(seed),
-                parameters,
-                counts,
-                Some(&mut record),
-                self.each_once(),
-            )?;
+        let mut engine = self.clone();
+        if !self.layout.copies.is_empty() || self.panel.weights().iter().any(|&weight| weight != 1)
+        {
+            engine.layout = Layout::new(&self.panel, &self.model, Copies::Ignored).into();
         }
+        engine.run(
+            Job::Sample(rng.random()),
+            parameters,
+            &mut Counts::default(),
+            Some(&mut record),
+        )?;
         Ok(paths)
     }
 
@@ -68,9 +66,8 @@ impl Engine {
             .run(&self.layout, &self.model, Job::Likelihood, parameters, counts, Some(idle))
             .is_none()
         {
-            return self
-                .run_exact(Job::Expect, parameters, counts, Some(&mut add), self.each_once())
-                .map(drop);
+            let each = self.panel.spans().map(|(steps, _)| (steps, 1));
+            return self.run_exact(Job::Expect, parameters, counts, Some(&mut add), each).map(drop);
         }
         self.run(Job::Expect, parameters, counts, Some(&mut add))?;
         if self.panel.weights().contains(&0) {
@@ -107,9 +104,5 @@ impl Engine {
             }
         }
         Ok(paths)
-    }
-
-    fn each_once(&self) -> impl Iterator<Item = (Range<usize>, u64)> {
-        self.panel.spans().map(|(steps, _)| (steps, 1))
     }
 }

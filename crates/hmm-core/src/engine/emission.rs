@@ -5,11 +5,11 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::observed::{Alphabet, Observed};
-use crate::simd::{self, Binary, LANES, Lanes, sized};
+use crate::simd::{self, Coded, LANES, Lanes, Source, sized};
 use crate::{Channel, Counts, Model, Parameters, VectorLevel};
 
 /// Rows handled at a time, so that they stay in the fastest cache.
-pub(super) const TILE: usize = 32;
+pub(super) const TILE: usize = 64;
 
 /// The tiles of a run of rows.
 pub(super) fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -80,7 +80,7 @@ impl Table {
         let size = rows * parameters.states();
         let (logs, shifts) = (sized(&mut self.logs, size), sized(&mut self.shifts, rows));
         log_densities(model, parameters, &alphabet.channels, 0..rows * LANES, cast_slice_mut(logs));
-        simd::exponentiate(level, logs, sized(&mut self.densities, size), shifts);
+        Source::Logs(logs, rows).fill(level, sized(&mut self.densities, size), shifts);
         cast_slice::<_, f64>(shifts)
             .iter()
             .zip(&alphabet.frequencies)
@@ -133,11 +133,36 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    /// The rows, if they are so simple that a recursion can look up their densities as it goes.
-    pub fn binary(&self, rows: Range<usize>) -> Option<Binary<'a>> {
-        let Observed::Symbols { codes, alphabet } = self.observed else { return None };
-        (alphabet.symbols <= Binary::SYMBOLS)
-            .then(|| Binary { table: &self.table.densities, codes: &codes[rows] })
+    /// What the densities of a tile of rows are made from; `None` if they were kept, and are now in `out`.
+    pub fn source<'b>(
+        &self,
+        rows: Range<usize>,
+        scratch: &'b mut Vec<Lanes>,
+        out: &mut [Lanes],
+    ) -> Option<Source<'b>>
+    where
+        'a: 'b,
+    {
+        let states = self.parameters.states();
+        if let Some(kept) = self.kept.get(rows.start * states..rows.end * states) {
+            out.copy_from_slice(kept);
+            return None;
+        }
+        Some(match self.observed {
+            Observed::Symbols { codes, alphabet: Alphabet { symbols, .. } } => {
+                Source::Coded(Coded {
+                    table: &self.table.densities,
+                    symbols: *symbols,
+                    codes: &codes[rows],
+                })
+            }
+            Observed::Cells(channels) => {
+                let (logs, cells) =
+                    (sized(scratch, out.len()), rows.start * LANES..rows.end * LANES);
+                log_densities(self.model, self.parameters, channels, cells, cast_slice_mut(logs));
+                Source::Logs(logs, rows.len())
+            }
+        })
     }
 
     /// Writes the densities of a tile of rows, and adds to `shift` the logarithms divided out of them.
@@ -148,30 +173,10 @@ impl<'a> Emitter<'a> {
         out: &mut [Lanes],
         shift: &mut Lanes,
     ) {
-        let states = self.parameters.states();
-        if let Some(kept) = self.kept.get(rows.start * states..rows.end * states) {
-            return out.copy_from_slice(kept);
-        }
-        match self.observed {
-            Observed::Symbols { codes, alphabet } => simd::look_up(
-                self.level,
-                &self.table.densities,
-                alphabet.symbols,
-                &codes[rows],
-                out,
-            ),
-            Observed::Cells(channels) => {
-                let (logs, shifts) = sized(scratch, out.len() + rows.len()).split_at_mut(out.len());
-                log_densities(
-                    self.model,
-                    self.parameters,
-                    channels,
-                    rows.start * LANES..rows.end * LANES,
-                    cast_slice_mut(logs),
-                );
-                simd::exponentiate(self.level, logs, out, shifts);
-                shifts.iter().for_each(|row| crate::counts::add_to(&mut shift.0, &row.0));
-            }
+        let shifts = &mut [Lanes::ZERO; TILE][..rows.len()];
+        if let Some(source) = self.source(rows, scratch, out) {
+            source.fill(self.level, out, shifts);
+            shifts.iter().for_each(|row| crate::counts::add_to(&mut shift.0, &row.0));
         }
     }
 

@@ -59,6 +59,14 @@ pub(super) struct Layout {
     words: OnceLock<Option<Words>>,
 }
 
+/// What becomes of weights and of identical sequences.
+#[derive(Clone, Copy)]
+pub(super) enum Copies {
+    Merged,
+    /// Each sequence stands alone and counts once.
+    Ignored,
+}
+
 /// What one lane holds.
 struct Piece {
     steps: Range<usize>,
@@ -67,13 +75,18 @@ struct Piece {
 }
 
 impl Layout {
-    pub fn new(panel: &Panel, model: &Model) -> Self {
+    pub fn new(panel: &Panel, model: &Model, copies: Copies) -> Self {
         let keys = symbols::keys(panel);
-        let (mut whole, copies) = match &keys {
-            Some((keys, _)) => collapse(panel, |steps| bytemuck::cast_slice::<_, u8>(&keys[steps])),
-            None => collapse(panel, |steps| Run(panel, steps)),
+        let once = |(steps, _)| Piece { steps, weight: 1, opens: true };
+        let (mut whole, copies) = match (copies, &keys) {
+            (Copies::Ignored, _) => (panel.spans().map(once).collect(), Vec::new()),
+            (_, Some((keys, _))) => {
+                collapse(panel, |steps| bytemuck::cast_slice::<_, u8>(&keys[steps]))
+            }
+            (_, None) => collapse(panel, |steps| Run(panel, steps)),
         };
-        let distinct = whole.iter().map(|piece| (piece.steps.clone(), piece.weight)).collect();
+        let distinct: Vec<_> =
+            whole.iter().map(|piece| (piece.steps.clone(), piece.weight)).collect();
         let steps: usize = whole.iter().map(|piece| piece.steps.len()).sum();
         let share = steps.div_ceil(LANES);
         // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
@@ -109,10 +122,10 @@ impl Layout {
                     alphabet.frequencies[symbol]
                 })
             }
-            Observed::Cells(_) => panel
-                .spans()
-                .map(|(span, weight)| {
-                    log_constant(model, panel.channels(), span, |_| weight as f64)
+            Observed::Cells(_) => distinct
+                .iter()
+                .map(|(steps, weight)| {
+                    log_constant(model, panel.channels(), steps.clone(), |_| *weight as f64)
                 })
                 .sum(),
         };

@@ -100,17 +100,22 @@ impl Links {
                     .sum();
             }
             simplex::normalize(exit);
+            self.set_exit(piece - 1, exit);
             if let Some(rng) = rng.as_deref_mut() {
-                exit.iter_mut()
-                    .enumerate()
-                    .for_each(|(state, weight)| *weight *= self.get(&self.entries, piece, state));
-                let drawn = random::choose(exit, rng);
-                exit.iter_mut()
-                    .enumerate()
-                    .for_each(|(state, weight)| *weight = f64::from(state == drawn));
-                Self::set(&mut self.entries, piece, exit);
+                self.draw_cut(piece, rng, exit);
             }
-            Self::set(&mut self.exits, piece - 1, exit);
         }
+    }
+
+    /// Draws the state just before `piece`, given its entry and the exit before it. Both are then
+    /// certain of that state, and so is `certain`.
+    pub fn draw_cut(&mut self, piece: usize, rng: &mut Generator, certain: &mut [f64]) {
+        for (state, weight) in certain.iter_mut().enumerate() {
+            *weight =
+                self.get(&self.entries, piece, state) * self.get(&self.exits, piece - 1, state);
+        }
+        random::multinomial(1.0, rng, certain);
+        self.set_entry(piece, certain);
+        self.set_exit(piece - 1, certain);
     }
 }

@@ -23,10 +23,10 @@ use rand::RngExt;
 
 pub use self::costs::Costs;
 use self::exact::Exact;
-use self::layout::Layout;
+use self::layout::{Copies, Layout};
 use self::pass::{Job, Observer};
 use self::scaled::Scaled;
-use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, VectorLevel, random};
+use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, VectorLevel};
 
 /// A panel prepared for a model, with the working memory of the recursions.
 ///
@@ -54,7 +54,7 @@ impl Engine {
                     .blank(channel, |value| !slot.family().is_informative(value));
             }
         }
-        let layout = Arc::new(Layout::new(&panel, model));
+        let layout = Arc::new(Layout::new(&panel, model, Copies::Merged));
         Ok(Self { scaled: Scaled::new(), panel, layout, model: model.clone() })
     }
 
@@ -88,8 +88,8 @@ impl Engine {
     /// About how many nanoseconds each kind of pass takes with `states` states. It is a formula, not
     /// a timing, so that samplers can share out their effort and still repeat exactly.
     pub fn costs(&self, states: usize) -> Costs {
-        let by_words = self.layout.words().and_then(|words| words.costs(states));
-        by_words.unwrap_or_else(|| costs::by_lanes(&self.layout, states))
+        let least = self.layout.words().and_then(|words| words.least_costs(states));
+        least.unwrap_or_else(|| costs::by_lanes(&self.layout, states))
     }
 
     /// The log-likelihood with all constants; −∞ if the data are impossible.
@@ -157,8 +157,7 @@ impl Engine {
         sequences: impl Iterator<Item = (Range<usize>, u64)>,
     ) -> Result<f64, Error> {
         let mut exact = Exact::new(&self.panel, &self.model, parameters);
-        let mut rng =
-            if let Job::Sample(seed) = job { Some(random::stream(seed, &[])) } else { None };
+        let mut rng = job.stream(&[]);
         counts.reset(&self.model, parameters.states());
         let mut log_likelihood = 0.0;
         for (steps, copies) in sequences {

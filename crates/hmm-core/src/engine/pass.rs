@@ -8,7 +8,7 @@ use super::emission::{Emitter, TILE, tiles};
 use super::layout::{Batch, Layout};
 use super::links::Links;
 use crate::simd::{self, Ending, Front, LANES, LaneGenerator, Lanes, sized};
-use crate::{Counts, MAX_STATES, Model, random};
+use crate::{Counts, Generator, MAX_STATES, Model, random};
 
 /// The exit of a sequence that nothing follows.
 static FREE_EXIT: [Lanes; MAX_STATES] = [Lanes::ONE; MAX_STATES];
@@ -20,6 +20,13 @@ pub(super) enum Job {
     Expect,
     /// With the seed of the chunks' streams.
     Sample(u64),
+}
+
+impl Job {
+    /// The stream of the part that `keys` name, if the job draws.
+    pub fn stream(self, keys: &[u64]) -> Option<Generator> {
+        if let Self::Sample(seed) = self { Some(random::stream(seed, keys)) } else { None }
+    }
 }
 
 /// Gets a step's filtered weights, in proportion only, and its share of copies in each state.
@@ -53,7 +60,7 @@ pub(super) struct Buffers {
     pub transposed: Vec<f64>,
     pub masks: Vec<u8>,
     pub fronts: Vec<Front>,
-    pub words: [Vec<Lanes>; 3],
+    pub words: [Vec<Lanes>; 4],
 }
 
 thread_local!(pub(super) static BUFFERS: RefCell<Buffers> = RefCell::default());
@@ -105,12 +112,8 @@ impl Pass<'_> {
         } else {
             tally.clear(self.emitter.model, states, self.layout.symbols());
         }
-        let mut generators = if let Job::Sample(seed) = job {
-            let mut rng = random::stream(seed, &[chunk as u64]);
-            Some((LaneGenerator::new(&mut rng), rng))
-        } else {
-            None
-        };
+        let mut generators =
+            job.stream(&[chunk as u64]).map(|mut rng| (LaneGenerator::new(&mut rng), rng));
         BUFFERS.with_borrow_mut(|buffers| {
             if job == Job::Expect {
                 sized(&mut buffers.flows, states * states).fill(Lanes::ZERO);
@@ -183,22 +186,15 @@ impl Pass<'_> {
         } else {
             before.copy_from_slice(entry)
         }
-        let mut shift = Lanes::ZERO;
+
         for tile in tiles(batch.rows.clone()) {
             let (kept, size) = ((tile.start - batch.rows.start) * states, tile.len() * states);
             let densities = &mut densities[if job == Job::Expect { kept } else { 0 }..][..size];
             let filtered = &mut filtered[if job == Job::Likelihood { 0 } else { kept }..][..size];
-            let binary = self.emitter.binary(tile.clone());
-            if binary.is_none() {
-                self.emitter.densities(tile, &mut buffers.scratch, densities, &mut shift);
-            }
-            simd::forward(level, parameters.transition(), front, binary, densities, filtered);
+            let source = self.emitter.source(tile, &mut buffers.scratch, densities);
+            simd::forward(level, parameters.transition(), front, source, densities, filtered);
         }
-        if front.underflowed {
-            f64::NAN
-        } else {
-            front.log_likelihood(level, &shift, &batch.weights)
-        }
+        if front.underflowed { f64::NAN } else { front.log_likelihood(level, &batch.weights) }
     }
 
     /// Adds the state weights that `buffers.densities` holds for a whole batch to the statistics.

@@ -1,7 +1,5 @@
 //! The backward pass one sequence at a time: its copies are spread over the states, step by step.
 
-use rand_distr::{Binomial, Distribution};
-
 use crate::{Counts, Generator, MAX_STATES, random, simplex};
 
 /// Spreads `copies` of a sequence of `length` steps over the states, from its last step to its
@@ -40,22 +38,10 @@ pub(super) fn spread(
 }
 
 /// Replaces weights by their shares of `copies`: expected, or drawn from the multinomial.
-fn divide(mut copies: f64, rng: Option<&mut Generator>, weights: &mut [f64]) {
-    let Some(rng) = rng else {
-        simplex::normalize(weights);
-        return weights.iter_mut().for_each(|weight| *weight *= copies);
-    };
-    if copies == 1.0 {
-        let drawn = random::choose(weights, rng);
-        return weights
-            .iter_mut()
-            .enumerate()
-            .for_each(|(state, weight)| *weight = f64::from(state == drawn));
+fn divide(copies: f64, rng: Option<&mut Generator>, weights: &mut [f64]) {
+    if let Some(rng) = rng {
+        return random::multinomial(copies, rng, weights);
     }
-    for state in 0..weights.len() {
-        let chance = weights[state] / weights[state..].iter().sum::<f64>();
-        weights[state] = Binomial::new(copies as u64, chance)
-            .map_or(0.0, |binomial| binomial.sample(rng) as f64);
-        copies -= weights[state];
-    }
+    simplex::normalize(weights);
+    weights.iter_mut().for_each(|weight| *weight *= copies);
 }

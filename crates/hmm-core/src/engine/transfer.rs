@@ -16,13 +16,18 @@ impl Pass<'_> {
             for (from, front) in fronts.iter_mut().enumerate() {
                 self.start(batch, front, |to, _| parameters.row(from)[to]);
             }
-            let (mut shift, mut ratios, mut running) =
-                (Lanes::ZERO, [Lanes::ONE; MAX_STATES], states);
+            let (mut ratios, mut running) = ([Lanes::ONE; MAX_STATES], states);
             for tile in tiles(batch.rows.clone()) {
                 let size = tile.len() * states;
                 let (densities, copy) = sized(&mut buffers.densities, 2 * size).split_at_mut(size);
-                let filtered = sized(&mut buffers.filtered, size);
-                self.emitter.densities(tile, &mut buffers.scratch, densities, &mut shift);
+                let (filtered, scratch) =
+                    (sized(&mut buffers.filtered, size), &mut buffers.scratch);
+                let source = if running == 1 {
+                    self.emitter.source(tile, scratch, densities)
+                } else {
+                    self.emitter.densities(tile, scratch, densities, &mut fronts[0].shift);
+                    None
+                };
                 for (from, front) in fronts[..running].iter_mut().enumerate().rev() {
                     // A pass rescales its densities, so only the last may have the originals.
                     let densities = if from == 0 {
@@ -31,7 +36,14 @@ impl Pass<'_> {
                         copy.copy_from_slice(densities);
                         &mut *copy
                     };
-                    simd::forward(level, parameters.transition(), front, None, densities, filtered);
+                    simd::forward(
+                        level,
+                        parameters.transition(),
+                        front,
+                        source,
+                        densities,
+                        filtered,
+                    );
                     matrices[from * states..][..states].copy_from_slice(&filtered[size - states..]);
                 }
                 if running > 1 && fronts[1..].iter().all(|front| is_proportional(front, &fronts[0]))
@@ -57,7 +69,8 @@ impl Pass<'_> {
             }
             let scale = |lane: usize| {
                 batch.weights.0[lane]
-                    * (shift.0[lane] + fronts[0].exponent.0[lane] * std::f64::consts::LN_2)
+                    * (fronts[0].shift.0[lane]
+                        + fronts[0].exponent.0[lane] * std::f64::consts::LN_2)
             };
             if fronts.iter().any(|front| front.underflowed) {
                 f64::NAN

@@ -4,13 +4,17 @@ use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 
-use super::{LANES, Lanes, VectorLevel, math};
+use super::math::{self, each};
+use super::{LANES, Lanes, VectorLevel, with_states};
 
 /// The symbol in each lane of a row. Symbol 0 is a step with nothing observed.
 pub(crate) type Codes = [u16; LANES];
 
 /// Up to this many symbols, a comparison with each beats indexing lane by lane.
-const FEW_SYMBOLS: usize = 6;
+pub(crate) const FEW_SYMBOLS: usize = 8;
+/// Up to this many, so does picking from each sixteen in turn.
+#[cfg(target_arch = "x86_64")]
+const PERMUTED_SYMBOLS: usize = 48;
 
 #[inline(always)]
 fn load_codes<S: Simd>(simd: S, codes: &Codes) -> fearless_simd::u64x8<S> {
@@ -21,100 +25,143 @@ fn load_codes<S: Simd>(simd: S, codes: &Codes) -> fearless_simd::u64x8<S> {
     )
 }
 
-/// Rows of at most two symbols beside the missing one, with the table of their densities.
+/// What the densities of some rows are made from.
 #[derive(Clone, Copy)]
-pub(crate) struct Binary<'a> {
-    pub table: &'a [Lanes],
-    pub codes: &'a [Codes],
+pub(crate) enum Source<'a> {
+    Coded(Coded<'a>),
+    /// The log densities of so many rows, state by state.
+    Logs(&'a [Lanes], usize),
 }
 
-impl Binary<'_> {
-    pub const SYMBOLS: usize = 3;
+impl Source<'_> {
+    /// Writes the densities of all rows. Each step is divided by its largest, whose logarithm goes
+    /// to `shifts`, unless the table has seen to that.
+    pub fn fill(self, level: VectorLevel, densities: &mut [Lanes], shifts: &mut [Lanes]) {
+        with_states!(level, densities.len() / shifts.len(), fill_rows(self, densities, shifts));
+    }
 
+    /// Writes the densities of one row, and returns their shift.
     #[inline(always)]
-    pub(super) fn look_up<S: Simd>(self, simd: S, row: usize, densities: &mut [Lanes]) {
-        let (codes, table) = (load_codes(simd, &self.codes[row]), &self.table[..densities.len()]);
-        let (is_one, is_two) = (codes.simd_eq(1), codes.simd_eq(2));
-        for (density, Lanes([_, one, two, ..])) in densities.iter_mut().zip(table) {
-            let lower = is_one.select(f64x8::splat(simd, *one), f64x8::splat(simd, 1.0));
-            density.store(is_two.select(f64x8::splat(simd, *two), lower));
+    pub(super) fn write<S: Simd>(self, simd: S, row: usize, densities: &mut [Lanes]) -> f64x8<S> {
+        match self {
+            Self::Coded(coded) => {
+                coded.look_up(simd, row, densities);
+                f64x8::splat(simd, 0.0)
+            }
+            Self::Logs(logs, rows) => exponentiate(simd, &logs[row..], rows, densities),
         }
     }
 }
 
-/// Turns log densities, state by state, into densities, row by row. Each step is divided by its
-/// largest density, whose logarithm goes to `shifts`.
-pub(crate) fn exponentiate(
-    level: VectorLevel,
-    logs: &[Lanes],
+#[inline(always)]
+fn fill_rows<S: Simd, const N: usize>(
+    simd: S,
+    states: usize,
+    source: Source<'_>,
     densities: &mut [Lanes],
     shifts: &mut [Lanes],
 ) {
-    let rows = shifts.len();
-    let states = logs.len() / rows;
-    dispatch!(level.level, simd => {
-        shifts.copy_from_slice(&logs[..rows]);
-        for of_state in logs.chunks_exact(rows).skip(1) {
-            for (shift, log) in shifts.iter_mut().zip(of_state) {
-                shift.store(shift.load(simd).max(log.load(simd)));
-            }
-        }
-        for (state, of_state) in logs.chunks_exact(rows).enumerate() {
-            for ((row, log), shift) in densities.chunks_exact_mut(states).zip(of_state).zip(&*shifts) {
-                row[state].store(math::exp(log.load(simd) - shift.load(simd)));
-            }
-        }
-    });
+    for (row, shift) in shifts.iter_mut().enumerate() {
+        shift.store(source.write(simd, row, &mut densities[row * states..][..states]));
+    }
 }
 
-/// Fills rows with each lane's entry of `table`, which holds every symbol's density state by state.
-pub(crate) fn look_up(
-    level: VectorLevel,
-    table: &[Lanes],
-    symbols: usize,
-    codes: &[Codes],
+/// Turns logarithms that lie `stride` apart into densities over the largest, and returns its logarithm.
+#[inline(always)]
+fn exponentiate<S: Simd>(
+    simd: S,
+    logs: &[Lanes],
+    stride: usize,
     densities: &mut [Lanes],
-) {
-    let states = densities.len() / codes.len();
-    dispatch!(level.level, simd => {
-        let rows = densities.chunks_exact_mut(states).zip(codes);
-        #[cfg(target_arch = "x86_64")]
-        if let (Some(avx512), true) = (simd.level().as_avx512(), symbols <= 2 * LANES) {
-            let upper = if symbols > LANES { &table[states..] } else { table };
-            for (row, codes) in rows {
-                for ((density, low), high) in row.iter_mut().zip(table).zip(upper) {
-                    permute(avx512, low, high, codes, density);
-                }
+) -> f64x8<S> {
+    let (last, mut largest) = (densities.len() - 1, logs[0].load(simd));
+    for state in 1..last + 1 {
+        largest = largest.max(logs[state * stride].load(simd));
+    }
+    for four in 0..last / 4 + 1 {
+        // Where the number of states is a constant, the repeats of the last cost nothing.
+        let states = each!([0; 4], at => (4 * four + at).min(last));
+        let powers =
+            math::exp(each!([largest; 4], at => logs[states[at] * stride].load(simd) - largest));
+        for at in 0..4 {
+            densities[states[at]].store(powers[at]);
+        }
+    }
+    largest
+}
+
+/// Rows of symbols, with the table of their densities: for each eight symbols, a row a state.
+#[derive(Clone, Copy)]
+pub(crate) struct Coded<'a> {
+    pub table: &'a [Lanes],
+    pub symbols: usize,
+    pub codes: &'a [Codes],
+}
+
+impl Coded<'_> {
+    /// Writes the densities of one row.
+    #[inline(always)]
+    fn look_up<S: Simd>(self, simd: S, row: usize, densities: &mut [Lanes]) {
+        let (Self { table, symbols, .. }, states) = (self, densities.len());
+        let codes = load_codes(simd, &self.codes[row]);
+        if symbols <= 3 {
+            let (is_one, is_two) = (codes.simd_eq(1), codes.simd_eq(2));
+            for (state, Lanes([_, one, two, ..])) in table[..states].iter().enumerate() {
+                let lower = is_one.select(f64x8::splat(simd, *one), f64x8::splat(simd, 1.0));
+                densities[state].store(is_two.select(f64x8::splat(simd, *two), lower));
             }
             return;
         }
-        for (row, codes) in rows {
-            if symbols <= Binary::SYMBOLS {
-                Binary { table, codes: std::slice::from_ref(codes) }.look_up(simd, 0, row);
-                continue;
+        #[cfg(target_arch = "x86_64")]
+        if let (Some(avx512), true) = (simd.level().as_avx512(), symbols <= PERMUTED_SYMBOLS) {
+            let (low, high) =
+                (&table[..states], &table[(symbols > LANES) as usize * states..][..states]);
+            for state in 0..states {
+                densities[state] = permute(avx512, &low[state], &high[state], &self.codes[row]);
             }
-            let mut columns = [cast_slice::<_, f64>(table); LANES];
-            for (column, &code) in columns.iter_mut().zip(codes) {
-                let first = usize::from(code) / LANES * states * LANES + usize::from(code) % LANES;
-                *column = &column[first..][..(states - 1) * LANES + 1];
+            let mut first = 2 * LANES;
+            while first < symbols {
+                let is_later = codes.simd_ge(first as u64);
+                let [low, high] = [first, (first + LANES).min(symbols - 1)];
+                let (low, high) = (
+                    &table[low / LANES * states..][..states],
+                    &table[high / LANES * states..][..states],
+                );
+                for state in 0..states {
+                    let later = permute(avx512, &low[state], &high[state], &self.codes[row]);
+                    densities[state]
+                        .store(is_later.select(later.load(simd), densities[state].load(simd)));
+                }
+                first += 2 * LANES;
             }
-            for (state, density) in row.iter_mut().enumerate() {
-                density.store(f64x8::from_fn(simd, #[inline(always)] |lane| columns[lane][state * LANES]));
-            }
+            return;
         }
-    });
+        let mut columns = [cast_slice::<_, f64>(table); LANES];
+        for (column, &code) in columns.iter_mut().zip(&self.codes[row]) {
+            let first = usize::from(code) / LANES * states * LANES + usize::from(code) % LANES;
+            *column = &column[first..][..(states - 1) * LANES + 1];
+        }
+        for (state, density) in densities.iter_mut().enumerate() {
+            density.store(f64x8::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| columns[lane][state * LANES],
+            ));
+        }
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
+    /// Each lane's entry among the sixteen of `low` and `high`, by the last four bits of its code.
     #[inline(always)]
-    fn permute(avx512: Avx512, low: &Lanes, high: &Lanes, codes: &Codes, out: &mut Lanes) {
+    fn permute(avx512: Avx512, low: &Lanes, high: &Lanes, codes: &Codes) -> Lanes {
         use std::arch::x86_64::{_mm512_cvtepu16_epi64, _mm512_permutex2var_pd};
         let index =
             _mm512_cvtepu16_epi64(fearless_simd::u16x8::load_array_ref(avx512, codes).into());
         let picked =
             _mm512_permutex2var_pd(low.load(avx512).into(), index, high.load(avx512).into());
-        out.store(f64x8::simd_from(avx512, picked));
+        Lanes(f64x8::simd_from(avx512, picked).to_array())
     }
 );
 
@@ -125,31 +172,40 @@ pub(crate) fn count_symbols(
     weights: &[Lanes],
     counts: &mut [f64],
 ) {
-    let states = weights.len() / codes.len();
-    dispatch!(level.level, simd => {
-        if counts.len() > FEW_SYMBOLS * states {
-            for (row, codes) in weights.chunks_exact(states).zip(codes) {
-                for (lane, &code) in codes.iter().enumerate() {
-                    let counts = &mut counts[usize::from(code) * states..][..states];
-                    counts.iter_mut().zip(row).for_each(|(count, weight)| *count += weight.0[lane]);
-                }
-            }
-            return;
-        }
-        let zero = f64x8::splat(simd, 0.0);
-        for (symbol, counts) in counts.chunks_exact_mut(states).enumerate().skip(1) {
-            for (pair, counts) in counts.chunks_mut(2).enumerate() {
-                let (first, second) = (2 * pair, 2 * pair + counts.len() - 1);
-                let mut sums = [zero; 2];
-                for (row, codes) in weights.chunks_exact(states).zip(codes) {
-                    let matches = load_codes(simd, codes).simd_eq(symbol as u64);
-                    sums[0] += matches.select(row[first].load(simd), zero);
-                    sums[1] += matches.select(row[second].load(simd), zero);
-                }
-                for (count, sum) in counts.iter_mut().zip(sums) {
-                    *count += sum.reduce_sum();
+    with_states!(level, weights.len() / codes.len(), count_rows(codes, weights, counts));
+}
+
+#[inline(always)]
+fn count_rows<S: Simd, const N: usize>(
+    simd: S,
+    states: usize,
+    codes: &[Codes],
+    weights: &[Lanes],
+    counts: &mut [f64],
+) {
+    if counts.len() > FEW_SYMBOLS * states {
+        for (row, codes) in codes.iter().enumerate() {
+            let row = &weights[row * states..][..states];
+            for (lane, &code) in codes.iter().enumerate() {
+                let counts = &mut counts[usize::from(code) * states..][..states];
+                for state in 0..states {
+                    counts[state] += row[state].0[lane];
                 }
             }
         }
-    });
+        return;
+    }
+    for symbol in 1..counts.len() / states {
+        let sums = &mut [f64x8::splat(simd, 0.0); N][..states];
+        for (row, codes) in codes.iter().enumerate() {
+            let row = &weights[row * states..][..states];
+            let matches = load_codes(simd, codes).simd_eq(symbol as u64);
+            for state in 0..states {
+                sums[state] = matches.select(sums[state] + row[state].load(simd), sums[state]);
+            }
+        }
+        for state in 0..states {
+            counts[symbol * states + state] += sums[state].reduce_sum();
+        }
+    }
 }

@@ -1,4 +1,6 @@
 //! Elementary functions on lanes, good to about 1e-15.
+//!
+//! They take several vectors at once: one alone would leave the processor waiting at every step.
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
@@ -10,37 +12,58 @@ use super::{LANES, VectorLevel};
 /// Adding this leaves a small whole number in the low bits of the sum.
 const WHOLE: f64 = 1.5 * (1_u64 << 52) as f64;
 
+/// An array of `$body` for each index, built so plainly that it always stays in registers.
+macro_rules! each {
+    ($like:expr, $index:ident => $body:expr) => {{
+        let mut all = $like;
+        for $index in 0..all.len() {
+            all[$index] = $body;
+        }
+        all
+    }};
+}
+pub(super) use each;
+
 #[inline(always)]
-fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: [f64; N]) -> f64x8<S> {
+fn polynomial<S: Simd, const M: usize, const N: usize>(
+    x: [f64x8<S>; M],
+    coefficients: [f64; N],
+) -> [f64x8<S>; M] {
     // Even and odd powers are summed apart, which halves the wait.
-    let square = x * x;
-    let mut sums =
-        [f64x8::splat(x.simd, coefficients[N - 1]), f64x8::splat(x.simd, coefficients[N - 2])];
-    for power in (0..N - 2).rev() {
-        let sum = &mut sums[(N - 1 - power) % 2];
-        *sum = sum.mul_add(square, coefficients[power]);
+    let square = each!(x, at => x[at] * x[at]);
+    let mut sums = [
+        [f64x8::splat(x[0].simd, coefficients[N - 1]); M],
+        [f64x8::splat(x[0].simd, coefficients[N - 2]); M],
+    ];
+    for done in 2..N {
+        sums[done % 2] =
+            each!(x, at => sums[done % 2][at].mul_add(square[at], coefficients[N - 1 - done]));
     }
-    sums[N % 2].mul_add(x, sums[(N - 1) % 2])
+    each!(x, at => sums[N % 2][at].mul_add(x[at], sums[(N - 1) % 2][at]))
 }
 
-/// eˣ for x up to 0. It is 0 below −700 and for NaN.
+/// eˣ for x up to 0, about as exact as the last digit of x. It is 0 below −700 and for NaN.
 #[inline(always)]
-pub(super) fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
-    const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
-    const TAYLOR: [f64; 13] = {
-        let (mut terms, mut power) = ([1.0; 13], 1);
-        while power < terms.len() {
-            terms[power] = terms[power - 1] / power as f64;
-            power += 1;
-        }
-        terms
-    };
-    let shifted = x.mul_add(LOG2_E, WHOLE);
-    let twos = shifted - WHOLE;
-    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
-    let value = f64x8::from_bits(polynomial(rest, TAYLOR).to_bits() + (shifted.to_bits() << 52));
-    x.simd_gt(-700.0).select(value, f64x8::splat(x.simd, 0.0))
+pub(super) fn exp<S: Simd, const M: usize>(x: [f64x8<S>; M]) -> [f64x8<S>; M] {
+    // It meets 2ʳ at the Chebyshev nodes of [−½, ½].
+    const POWER: [f64; 11] = [
+        1.0,
+        0.693_147_180_559_95,
+        0.240_226_506_959_100_97,
+        0.055_504_108_664_447_72,
+        0.009_618_129_107_606_888,
+        0.001_333_355_823_016_497_4,
+        1.540_353_044_173_605e-4,
+        1.525_265_726_020_083_7e-5,
+        1.321_544_258_792_169e-6,
+        1.020_869_029_995_830_6e-7,
+        7.072_585_949_269_224e-9,
+    ];
+    let shifted = each!(x, at => x[at].mul_add(LOG2_E, WHOLE));
+    let powers = polynomial(each!(x, at => x[at].mul_sub(LOG2_E, shifted[at] - WHOLE)), POWER);
+    let values =
+        each!(x, at => f64x8::from_bits(powers[at].to_bits() + (shifted[at].to_bits() << 52)));
+    each!(x, at => x[at].simd_gt(-700.0).select(values[at], f64x8::splat(x[at].simd, 0.0)))
 }
 
 /// For positive x, the power n with 2ⁿ ≤ x < 2ⁿ⁺¹, and 2⁻ⁿ.
@@ -63,7 +86,7 @@ pub(crate) fn exp_each(values: &mut [f64]) {
     dispatch!(VectorLevel::best().level, simd => {
         let (whole, rest) = values.as_chunks_mut::<LANES>();
         for values in whole {
-            exp(f64x8::load_array_ref(simd, values)).store_array(values);
+            exp([f64x8::load_array_ref(simd, values)])[0].store_array(values);
         }
         for value in rest {
             *value = value.exp();
@@ -73,17 +96,19 @@ pub(crate) fn exp_each(values: &mut [f64]) {
 
 /// The natural logarithm of positive, normal x.
 #[inline(always)]
-pub(super) fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    const ATANH: [f64; 10] = {
-        let (mut terms, mut power) = ([0.0; 10], 0);
-        while power < terms.len() {
-            terms[power] = 2.0 / (2 * power + 1) as f64;
-            power += 1;
-        }
-        terms
-    };
-    let (power, scale) = magnitude(x * SQRT_2);
-    let mantissa = x * scale;
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    polynomial(ratio * ratio, ATANH).mul_add(ratio, power * LN_2)
+pub(super) fn ln<S: Simd, const M: usize>(x: [f64x8<S>; M]) -> [f64x8<S>; M] {
+    // In r², it meets 2 atanh(r) / r at the Chebyshev nodes of the range that r² has here.
+    const ATANH: [f64; 7] = [
+        2.000_000_000_000_000_4,
+        0.666_666_666_665_529_2,
+        0.400_000_000_617_416_14,
+        0.285_714_160_211_076_7,
+        0.222_234_345_475_179_06,
+        0.181_219_344_312_152_14,
+        0.168_376_599_706_804_9,
+    ];
+    let mantissa = each!(x, at => x[at] * magnitude(x[at] * SQRT_2).1);
+    let ratio = each!(x, at => (mantissa[at] - 1.0) / (mantissa[at] + 1.0));
+    let series = polynomial(each!(x, at => ratio[at] * ratio[at]), ATANH);
+    each!(x, at => series[at].mul_add(ratio[at], magnitude(x[at] * SQRT_2).0 * LN_2))
 }

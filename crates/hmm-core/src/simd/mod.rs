@@ -6,6 +6,7 @@
 mod cells;
 mod emit;
 mod math;
+mod paths;
 mod program;
 mod recursions;
 mod rows;
@@ -18,9 +19,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8};
 
 pub(crate) use cells::{add_each, weighted_sums};
-pub(crate) use emit::{Binary, Codes, count_symbols, exponentiate, look_up};
+pub(crate) use emit::{Coded, Codes, FEW_SYMBOLS, Source, count_symbols};
 pub(crate) use math::exp_each;
-pub(crate) use program::{MAX_WORD_STATES, Program, Section, Stage, Step, Totals};
+pub(crate) use program::{MAX_WORD_STATES, Program, STAGE_DEPTH, Section, Stage, Step, Totals};
 pub(crate) use recursions::{Ending, Front, backward, forward};
 pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};
 pub(crate) use serial::{Walker, pad_matrix};

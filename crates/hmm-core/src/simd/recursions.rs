@@ -3,9 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8, mask64x8};
 
-use super::emit::Binary;
+use super::emit::Source;
 use super::{
-    Lanes, RESCALE_EVERY, SAFE_TOTAL, UNROLLED, VectorLevel, held, math, total, with_states,
+    LANES, Lanes, RESCALE_EVERY, SAFE_TOTAL, UNROLLED, VectorLevel, held, math, total, with_states,
 };
 
 /// `out = input × matrix` for `WIDTH` columns from `first`, whose sums overlap in the pipeline.
@@ -18,12 +18,14 @@ fn multiply_columns<S: Simd, const WIDTH: usize>(
     out: &mut [f64x8<S>],
 ) {
     let mut sums = [input[0]; WIDTH];
-    for (sum, &entry) in sums.iter_mut().zip(&matrix[first..first + WIDTH]) {
-        *sum *= entry;
+    let entries = &matrix[first..][..WIDTH];
+    for column in 0..WIDTH {
+        sums[column] *= entries[column];
     }
-    for (from, &value) in input.iter().enumerate().skip(1) {
-        for (sum, &entry) in sums.iter_mut().zip(&matrix[from * states + first..][..WIDTH]) {
-            *sum = value.mul_add(entry, *sum);
+    for from in 1..input.len() {
+        let entries = &matrix[from * states + first..][..WIDTH];
+        for column in 0..WIDTH {
+            sums[column] = input[from].mul_add(entries[column], sums[column]);
         }
     }
     out[first..first + WIDTH].copy_from_slice(&sums);
@@ -37,8 +39,8 @@ fn multiply<S: Simd, const N: usize>(input: &[f64x8<S>], matrix: &[f64], out: &m
         let mut rest = [input[0]; N];
         multiply_columns::<S, N>(&input[..N / 2], matrix, N, 0, out);
         multiply_columns::<S, N>(&input[N / 2..], &matrix[N / 2 * N..], N, 0, &mut rest);
-        for (out, rest) in out.iter_mut().zip(rest) {
-            *out += rest;
+        for state in 0..N {
+            out[state] += rest[state];
         }
         return;
     }
@@ -46,7 +48,12 @@ fn multiply<S: Simd, const N: usize>(input: &[f64x8<S>], matrix: &[f64], out: &m
         return multiply_columns::<S, N>(input, matrix, N, 0, out);
     }
     let states = input.len();
-    for first in (0..states).step_by(4) {
+    // Eight sums keep the processor busy, where it has the registers for them.
+    let eights = if S::f64s::LEN == LANES { states / 8 * 8 } else { 0 };
+    for first in (0..eights).step_by(8) {
+        multiply_columns::<S, 8>(input, matrix, states, first, out);
+    }
+    for first in (eights..states).step_by(4) {
         match states - first {
             1 => multiply_columns::<S, 1>(input, matrix, states, first, out),
             2 => multiply_columns::<S, 2>(input, matrix, states, first, out),
@@ -63,6 +70,8 @@ pub(crate) struct Front {
     pub predicted: Vec<Lanes>,
     /// The power of two that has been divided out of them.
     pub exponent: Lanes,
+    /// The logarithms that have been divided out of the densities.
+    pub shift: Lanes,
     /// The sum of the weights.
     pub total: Lanes,
     /// Set once underflow may have cost accuracy.
@@ -74,33 +83,33 @@ impl Front {
     pub fn start(&mut self, predicted: impl Iterator<Item = Lanes>) {
         self.predicted.clear();
         self.predicted.extend(predicted);
-        (self.exponent, self.underflowed) = (Lanes::ZERO, false);
+        (self.exponent, self.shift, self.underflowed) = (Lanes::ZERO, Lanes::ZERO, false);
     }
 
-    /// The sum over lanes of `weights` × (`shifts` + the log probability of the rows so far).
-    pub fn log_likelihood(&self, level: VectorLevel, shifts: &Lanes, weights: &Lanes) -> f64 {
+    /// The sum over lanes of `weights` × the log probability of the rows so far.
+    pub fn log_likelihood(&self, level: VectorLevel, weights: &Lanes) -> f64 {
         dispatch!(level.level, simd => {
-            let scale = self.exponent.load(simd).mul_add(std::f64::consts::LN_2, shifts.load(simd));
-            ((math::ln(self.total.load(simd)) + scale) * weights.load(simd)).reduce_sum()
+            let scale = self.exponent.load(simd).mul_add(std::f64::consts::LN_2, self.shift.load(simd));
+            ((math::ln([self.total.load(simd)])[0] + scale) * weights.load(simd)).reduce_sum()
         })
     }
 }
 
 /// Advances `front` over rows of `densities`, none above 1, and writes each row's state weights to
 /// `filtered`. Rescaling is folded into `densities`, so the backward pass need not know of it.
-/// With `binary` it writes `densities` first, in time that it would spend waiting anyway.
+/// With a `source` it writes `densities` first, in time that it would spend waiting anyway.
 pub(crate) fn forward(
     level: VectorLevel,
     transition: &[f64],
     front: &mut Front,
-    binary: Option<Binary<'_>>,
+    source: Option<Source<'_>>,
     densities: &mut [Lanes],
     filtered: &mut [Lanes],
 ) {
     with_states!(
         level,
         front.predicted.len(),
-        forward_rows(transition, front, binary, densities, filtered)
+        forward_rows(transition, front, source, densities, filtered)
     );
 }
 
@@ -110,7 +119,7 @@ fn forward_rows<S: Simd, const N: usize>(
     states: usize,
     transition: &[f64],
     front: &mut Front,
-    binary: Option<Binary<'_>>,
+    source: Option<Source<'_>>,
     densities: &mut [Lanes],
     filtered: &mut [Lanes],
 ) {
@@ -122,11 +131,12 @@ fn forward_rows<S: Simd, const N: usize>(
         *predicted = saved.load(simd);
     }
     let (mut exponent, mut safe) = (front.exponent.load(simd), mask64x8::splat(simd, true));
-    let mut left = densities.len() / states;
-    let rows = densities.chunks_exact_mut(states).zip(filtered.chunks_exact_mut(states));
-    for (row, (densities, filtered)) in rows.enumerate() {
-        if let Some(binary) = binary {
-            binary.look_up(simd, row, densities);
+    let (mut shift, mut left) = (front.shift.load(simd), densities.len() / states);
+    for row in 0..left {
+        let densities = &mut densities[row * states..][..states];
+        let filtered = &mut filtered[row * states..][..states];
+        if let Some(source) = source {
+            shift += source.write(simd, row, densities);
         }
         for state in 0..states {
             current[state] = predicted[state] * densities[state].load(simd);
@@ -152,6 +162,7 @@ fn forward_rows<S: Simd, const N: usize>(
         saved.store(*predicted);
     }
     front.exponent.store(exponent);
+    front.shift.store(shift);
     front.underflowed |= safe.any_false();
 }
 
@@ -222,8 +233,9 @@ fn backward_rows<S: Simd, const N: usize>(
         multiply::<S, N>(onward, transposed, future);
         for from in 0..states {
             let before = before[from].load(simd);
-            for (flow, &onward) in flows[from * states..][..states].iter_mut().zip(&*onward) {
-                flow.store(before.mul_add(onward, flow.load(simd)));
+            let flows = &mut flows[from * states..][..states];
+            for to in 0..states {
+                flows[to].store(before.mul_add(onward[to], flows[to].load(simd)));
             }
         }
     }

@@ -52,8 +52,14 @@ impl Walker {
         &bytemuck::cast_slice(&self.predicted)[..self.states]
     }
 
-    pub fn log_likelihood(&self) -> f64 {
-        self.filtered().iter().sum::<f64>().ln() + self.exponent * std::f64::consts::LN_2
+    /// The log-likelihood so far, with the last row's weights times those of `end`.
+    pub fn log_likelihood(&self, end: &[f64]) -> f64 {
+        let total: f64 = self.filtered().iter().zip(end).map(|(weight, end)| weight * end).sum();
+        if total > SAFE_TOTAL {
+            total.ln() + self.exponent * std::f64::consts::LN_2
+        } else {
+            f64::NAN
+        }
     }
 
     /// Advances over one lane of rows of densities, from the last row if `reversed`.

@@ -1,6 +1,6 @@
 //! Threads and memory.
 
-use hmm_core::{Counts, Engine, Parameters};
+use hmm_core::{ChainPrior, Counts, Engine, Initial, Parameters};
 
 use crate::reference::flatten;
 use crate::support::*;
@@ -32,8 +32,9 @@ fn threads_change_no_bit() {
 
 #[test]
 fn a_warm_engine_allocates_nothing() {
-    for model in &[bernoulli(), mixed()] {
-        for lengths in [&[4; 3000][..], &[100; 200], &[5000]] {
+    let stationary = ChainPrior::new(1.0, 0.0, Initial::Stationary).unwrap();
+    for model in &[bernoulli(), mixed().with_chain_prior(stationary)] {
+        for lengths in [&[4; 30_000][..], &[100; 200], &[5000]] {
             let (mut parameters, panel) = simulate(model, 3, lengths, 0.0);
             let mut engine = Engine::new(panel, model).unwrap().with_threads(false);
             let (rng, counts, free) = (&mut rng(0), &mut Counts::default(), &mut Vec::new());

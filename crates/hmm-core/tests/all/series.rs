@@ -7,7 +7,7 @@ use crate::support::*;
 
 #[test]
 fn symbol_tables_of_every_size() {
-    for labels in [2, 3, 5, 7, 8, 15, 16, 40, 300] {
+    for labels in [2, 3, 5, 7, 8, 15, 16, 24, 40, 90, 300] {
         let model = &categorical(labels);
         let (parameters, panel) = &simulate(model, 3, &[45; 70], 0.1);
         Case { model, parameters, panel }.check(Case::by_recursion);
@@ -66,6 +66,38 @@ fn paths_are_continuous_across_cuts() {
     let model = &gaussian();
     let (parameters, panel) = &simulate(model, 3, &[333, 20], 0.1);
     Case { model, parameters, panel }.check_sampled_counts(3000);
+}
+
+/// With so many states, the states at the cuts are drawn by walking.
+#[test]
+fn paths_of_many_states_are_continuous_across_cuts() {
+    const STATES: usize = 12;
+    let model = &bernoulli();
+    let row =
+        |from| (0..STATES).map(|to| if to == from { 0.989 } else { 0.001 }).collect::<Vec<_>>();
+    let (transition, thetas): (Vec<_>, Vec<_>) =
+        (0..STATES).map(|state| (row(state), [(state as f64 + 0.5) / STATES as f64])).unzip();
+    let parameters =
+        &Parameters::new(model, &[1.0 / STATES as f64; STATES], &transition, &thetas).unwrap();
+    for lengths in [&[200][..], &[150, 140, 3]] {
+        let panel = &simulate_from(model, parameters, lengths, 0.1);
+        Case { model, parameters, panel }.check_sampled_counts(3000);
+    }
+}
+
+/// Such panels have their copies divided over shared prefixes, suffixes and words.
+#[test]
+fn heavily_weighted_discrete_panels() {
+    for model in &[bernoulli(), categorical(3)] {
+        for (states, lengths) in
+            [(2, &[6; 60][..]), (3, &[300; 3]), (5, &[6; 60]), (9, &[1, 5, 40])]
+        {
+            let (parameters, panel) = simulate(model, states, lengths, 0.05);
+            let weights = (0..lengths.len() as u64).map(|index| 1 + index % 3 * 100_000).collect();
+            let panel = &panel.with_weights(weights).unwrap();
+            Case { model, parameters: &parameters, panel }.check_sampled_counts(200);
+        }
+    }
 }
 
 #[test]

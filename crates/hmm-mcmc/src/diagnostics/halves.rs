@@ -3,9 +3,9 @@
 use super::autocovariance::Autocovariance;
 
 /// Lags worth a pass over the draws each, before a Fourier transform is cheaper.
-const DIRECT_LAGS: usize = 12;
+const DIRECT_LAGS: usize = 32;
 /// An autocorrelation above this will not die out within [`DIRECT_LAGS`].
-const SLOW_DECAY: f64 = 0.5;
+const SLOW_DECAY: f64 = 0.8;
 /// Independent partial sums, which let the compiler use vector instructions.
 const LANES: usize = 16;
 
@@ -93,14 +93,14 @@ impl Halves {
 }
 
 /// Subtracts the mean and returns it. Equal values become exact zeros.
-pub(super) fn centre(values: &mut [f64]) -> f64 {
+pub(crate) fn centre(values: &mut [f64]) -> f64 {
     let first = values[0];
     let mean = first + sum_pairs(values, values, |value, _| value - first) / values.len() as f64;
     values.iter_mut().for_each(|value| *value -= mean);
     mean
 }
 
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     sum_pairs(left, right, |a, b| a * b)
 }
 

@@ -21,7 +21,8 @@ mod ranks;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use halves::{Halves, centre, dot};
+use halves::Halves;
+pub(crate) use halves::{centre, dot};
 use ranks::Ranks;
 
 const MIN_CHAIN_LENGTH: usize = 4;

@@ -26,6 +26,8 @@ pub(super) struct Ranks {
     /// The draws that count for quantiles but take no rank, in increasing order.
     unranked: Vec<f64>,
     level_scores: Vec<f64>,
+    /// The levels by rising distance from the median, each with the bits of that distance.
+    outwards: Vec<(u64, usize)>,
     table: NormalScores,
 }
 
@@ -143,25 +145,27 @@ impl Ranks {
         let middle = self.run_of_draw.len() / 2;
         let median = self.nth_ranked(middle - 1).midpoint(self.nth_ranked(middle));
         let levels = &self.levels;
-        let distance =
-            |level: usize| levels.get(level).map_or(f64::NAN, |l| (l.value - median).abs());
+        let distance = |level: usize| {
+            let value = levels.get(level).map_or(f64::NAN, |level| level.value);
+            // Bits order such numbers, put NaN last, and are compared sooner.
+            (value - median).abs().to_bits()
+        };
+        let mut high = levels.partition_point(|level| level.value < median);
+        let mut low = high.wrapping_sub(1);
+        self.outwards.clear();
+        self.outwards.extend(levels.iter().map(|_| {
+            let (below, above) = ((distance(low), low), (distance(high), high));
+            let is_below = below.0 < above.0;
+            (low, high) = (low.wrapping_sub(is_below.into()), high + usize::from(!is_below));
+            std::hint::select_unpredictable(is_below, below, above)
+        }));
         self.level_scores.resize(levels.len(), 0.0);
-        let mut low = levels.partition_point(|level| level.value < median);
-        let (mut high, mut start) = (low, 0);
-        while high - low < levels.len() {
-            let (old_low, old_high) = (low, high);
-            let nearest = distance(low.wrapping_sub(1)).min(distance(high));
-            while distance(low.wrapping_sub(1)) == nearest {
-                low -= 1;
-            }
-            while distance(high) == nearest {
-                high += 1;
-            }
-            let end = self.start(high) - self.start(low);
+        let mut start = 0;
+        for tied in self.outwards.chunk_by(|a, b| a.0 == b.0) {
+            let draws = tied.iter().map(|&(_, level)| levels[level].end - self.start(level));
+            let end = start + draws.sum::<usize>();
             let score = self.table.of_ranks(start, end);
-            for level in (low..old_low).chain(old_high..high) {
-                self.level_scores[level] = score;
-            }
+            tied.iter().for_each(|&(_, level)| self.level_scores[level] = score);
             start = end;
         }
         self.scores_by_draw()

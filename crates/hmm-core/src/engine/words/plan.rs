@@ -5,12 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::dictionary;
-use crate::simd::{LANES, Lanes, Program, Section, Stage, Step};
+use crate::simd::{LANES, Lanes, Program, STAGE_DEPTH, Section, Stage, Step};
 
 /// Suffixes are not rescaled, so they stay short.
 const LONGEST_SUFFIX: usize = 24;
-/// Steps along a sequence between rescalings.
-const STAGE_DEPTH: usize = 12;
 /// A section has enough sequences to overlap their steps, and enough symbols to pay for its start.
 const SECTION_SEQUENCES: usize = 16;
 const SECTION_SYMBOLS: usize = 4096;
@@ -66,8 +64,7 @@ pub(super) fn plan<'a>(
         lay_out(sequences, tree, &spellings.by_ref().take(tree.len()).collect::<Vec<_>>())
     };
     let sections: Vec<Section> = trees.iter().map(section).collect();
-    let steps = |section: &Section| section.stages.iter().map(|stage| stage.steps.len()).sum();
-    let vectors = 1 + sections.iter().map(steps).max().unwrap_or(0_usize);
+    let vectors = sections.iter().map(Section::vectors).max().unwrap_or(1);
     Program { symbols, pairs, suffix_steps, suffixes, sections, vectors }
 }
 
@@ -190,6 +187,10 @@ fn lay_out(sequences: &[Sequence<'_>], tree: &[Branch], spellings: &[&[u16]]) ->
         tips.push(source);
         add_meetings(&mut section, source, &own[..branch.ending]);
     }
+    let weights = section.weights.iter().flat_map(|weights| weights.0);
+    let weights: Vec<f64> = weights.filter(|&weight| weight > 0.0).collect();
+    section.packed.resize(weights.len().div_ceil(LANES), Lanes::ZERO);
+    bytemuck::cast_slice_mut(&mut section.packed)[..weights.len()].copy_from_slice(&weights);
     let mut steps = steps.into_iter();
     for (stage, widths) in section.stages.iter_mut().zip(widths.chunks(STAGE_DEPTH)) {
         stage.steps.extend(steps.by_ref().take(widths.iter().sum()));

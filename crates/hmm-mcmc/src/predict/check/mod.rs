@@ -1,8 +1,10 @@
 //! Whether a fitted model could have produced the data.
 
+mod column;
 mod replicates;
 mod residuals;
 mod sample;
+mod simulate;
 mod statistics;
 
 use hmm_core::{Error, Model, Panel, Parameters};

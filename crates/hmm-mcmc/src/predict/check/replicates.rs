@@ -4,10 +4,12 @@
 //! sets'. The rank of the real one allows for the number of statistics and for their dependence
 //! (Westfall and Young's maximum test).
 
-use hmm_core::{Generator, Model, Parameters, random};
+use hmm_core::{Model, Parameters, random};
+
 use rayon::prelude::*;
 
 use super::sample::Sample;
+use super::simulate::{self, Emitter};
 use super::statistics::{Battery, Statistic};
 use super::{Comparison, LEVEL};
 use crate::predict::draws::{quantile, spaced};
@@ -20,44 +22,35 @@ pub(super) fn compare(
     draws: &[Parameters],
     seed: u64,
 ) -> Vec<Comparison> {
-    let (mut batteries, mut observed) = (Vec::new(), Vec::new());
-    for (channel, slot) in model.slots().iter().enumerate() {
-        let values = per_trial(sample, channel, |_, value, _| value);
-        if let Some(battery) = Battery::new(sample, &values, slot.family().support()) {
-            observed.extend(battery.measure(sample, &values));
-            batteries.push((channel, battery));
-        }
-    }
+    let battery = |column| Battery::new(column, model);
+    let batteries: Vec<Battery<'_>> = sample.columns.iter().map(battery).collect();
+    let observed =
+        batteries.iter().flat_map(|battery| battery.measure(battery.column.values.clone()));
+    let emitters: Vec<_> =
+        sample.columns.iter().map(|column| Emitter::new(column, model)).collect();
     let replicate = |(index, draw): (usize, &Parameters)| {
-        let mut rng = random::stream(seed, &[0, index as u64]);
-        let states = draw_states(sample, draw, &mut rng);
-        let mut measured = Vec::new();
-        for (channel, battery) in &batteries {
-            let slot = &model.slots()[*channel];
-            let own: Vec<_> =
-                (0..draw.states()).map(|state| &draw.emission(state)[slot.parameters()]).collect();
-            let values = per_trial(sample, *channel, |step, _, trials| {
-                slot.family().draw_value(own[states[step]], trials, &mut rng)
-            });
-            measured.extend(battery.measure(sample, &values));
-        }
-        measured
+        let rng = &mut random::stream(seed, &[0, index as u64]);
+        let states = simulate::states(sample, draw, rng);
+        let channels = batteries.iter().zip(&emitters);
+        channels
+            .flat_map(|(battery, emitter)| battery.measure(emitter.values(draw, &states, rng)))
+            .collect()
     };
     let mut sets: Vec<Vec<f64>> =
         spaced(draws, REPLICATES).into_par_iter().enumerate().map(replicate).collect();
-    sets.push(observed);
+    sets.push(observed.collect());
 
     let (mut comparisons, mut furthest) = (Vec::new(), vec![0.0_f64; sets.len()]);
-    for (channel, battery) in &batteries {
+    for battery in &batteries {
         for &statistic in &battery.statistics {
             let mut values: Vec<f64> = sets.iter().map(|set| set[comparisons.len()]).collect();
-            let strays = strays(&values, battery.resolution(sample, statistic));
+            let strays = strays(&values, battery.resolution(statistic));
             furthest.iter_mut().zip(&strays).for_each(|(most, stray)| *most = most.max(*stray));
             let (replicated, observed) = values.split_at_mut(REPLICATES);
             replicated.sort_unstable_by(f64::total_cmp);
             let (finding, name) = statistic.describe();
             let comparison = Comparison {
-                channel: *channel,
+                channel: battery.column.channel,
                 finding,
                 statistic: name,
                 label: if let Statistic::ShareOf(label) = statistic { Some(label) } else { None },
@@ -75,36 +68,6 @@ pub(super) fn compare(
         Comparison { p_value, flagged: p_value <= LEVEL, ..comparison }
     };
     comparisons.into_iter().map(rank).collect()
-}
-
-/// For each cell that is present, `value(step, observed, trials)` divided by the trials.
-fn per_trial(
-    sample: &Sample,
-    channel: usize,
-    mut value: impl FnMut(usize, f64, f64) -> f64,
-) -> Vec<f64> {
-    let cells = sample.panel.channels()[channel].all();
-    let share = |(step, &observed): (usize, &f64)| {
-        let trials = cells.trials_at(step);
-        if observed.is_nan() { observed } else { value(step, observed, trials) / trials }
-    };
-    cells.values.iter().enumerate().map(share).collect()
-}
-
-fn draw_states(sample: &Sample, draw: &Parameters, rng: &mut Generator) -> Vec<usize> {
-    let mut states = Vec::with_capacity(sample.panel.steps());
-    for part in &sample.parts {
-        let shifted = part.shifted(draw);
-        for window in part.windows.clone() {
-            let mut chances = shifted.initial();
-            states.extend(sample.panel.span(window).map(|_| {
-                let state = random::choose(chances, rng);
-                chances = draw.row(state);
-                state
-            }));
-        }
-    }
-    states
 }
 
 /// How many standard deviations each value lies from the others.

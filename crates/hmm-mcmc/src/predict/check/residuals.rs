@@ -1,18 +1,19 @@
 //! Forecast pseudo-residuals, and tests of their being independent and uniform.
 
 use hmm_core::family::Support;
-use hmm_core::{Error, Model, Parameters, random};
+use hmm_core::{Engine, Error, Generator, Model, Parameters, random};
 use rand::RngExt;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 
-use super::sample::{FEWEST_PAIRS, Sample};
-use super::statistics::present;
+use super::column::{Column, Pairs};
+use super::sample::Sample;
 use super::{Finding, LEVEL, ResidualTest, Residuals};
 use crate::predict::draws::{advance, mean_states, thin};
 use crate::predict::sequences::{engine_for, filtered};
 
-/// The evaluations of a distribution function that the draws are thinned to.
+/// The values, times the states and the draws, that the draws are thinned to.
 const BUDGET: f64 = 3e5;
 /// Rounding hides any smaller tail.
 const SMALLEST_TAIL: f64 = 1e-15;
@@ -28,20 +29,25 @@ pub(super) fn summarise(
 ) -> Result<Vec<Residuals>, Error> {
     let (steps, channels) = (sample.panel.steps(), model.slots().len());
     let draws = thin(draws, BUDGET / ((steps * channels) as f64 * mean_states(draws)?), 4, 100);
-    let mut rng = random::stream(seed, &[1]);
-    let jitter: Vec<f64> = (0..steps * channels).map(|_| rng.random()).collect();
-    let of_draws: Vec<_> =
-        draws.par_iter().map(|draw| places(sample, model, draw, &jitter)).collect();
-    let mut uniforms = vec![0.0; jitter.len()];
-    for places in of_draws {
-        for (mean, place) in uniforms.iter_mut().zip(places?) {
-            *mean += place / draws.len() as f64;
-        }
-    }
-    uniforms.iter_mut().for_each(|place| *place = place.clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL));
-
-    let describe = |channel| describe(sample, channel, &uniforms[channel * steps..][..steps]);
-    let mut residuals: Vec<Residuals> = (0..channels).filter_map(describe).collect();
+    let rng = &mut random::stream(seed, &[1]);
+    let placers: Vec<_> = sample.columns.iter().map(|column| Placer::new(column, rng)).collect();
+    let engines =
+        sample.parts.iter().map(|part| engine_for(&sample.panel, model, part.windows.clone()));
+    let engines = engines.collect::<Result<Vec<_>, _>>()?;
+    let of_draw = |engines: &mut Vec<Engine>, draw: &&Parameters| -> Result<Vec<Vec<f64>>, Error> {
+        let expected = expected_states(sample, engines, draw)?;
+        Ok(placers.iter().map(|placer| placer.places(model, draw, &expected)).collect())
+    };
+    let of_draws: Vec<_> = draws.par_iter().map_with(engines, of_draw).collect();
+    let of_draws = of_draws.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let describe = |(index, column): (usize, &Column)| {
+        let mean = |cell: usize| {
+            let sum: f64 = of_draws.iter().map(|places| places[index][cell]).sum();
+            (sum / draws.len() as f64).clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL)
+        };
+        describe(column, &(0..column.values.len()).map(mean).collect::<Vec<_>>())
+    };
+    let mut residuals: Vec<Residuals> = sample.columns.iter().enumerate().map(describe).collect();
     let tests: usize = residuals.iter().map(|channel| channel.tests.len()).sum();
     for test in residuals.iter_mut().flat_map(|channel| &mut channel.tests) {
         test.p_value = (test.p_value * tests as f64).min(1.0);
@@ -50,43 +56,75 @@ pub(super) fn summarise(
     Ok(residuals)
 }
 
-/// Each value's place, from 0 to 1, in its forecast under one draw, channel by channel.
-fn places(
+/// The state probabilities at each step given the steps before: a row a step and a column a state.
+fn expected_states(
     sample: &Sample,
-    model: &Model,
+    engines: &mut [Engine],
     draw: &Parameters,
-    jitter: &[f64],
 ) -> Result<Vec<f64>, Error> {
-    let mut places = vec![f64::NAN; jitter.len()];
-    for part in &sample.parts {
-        let draw = part.shifted(draw);
-        let table = filtered(&mut engine_for(&sample.panel, model, part.windows.clone())?, &draw)?;
-        let mut rows = table.chunks_exact(draw.states());
-        for window in part.windows.clone() {
-            let mut expected = draw.initial().to_vec();
-            for (step, row) in sample.panel.span(window).zip(&mut rows) {
-                for (channel, slot) in model.slots().iter().enumerate() {
-                    let cells = sample.panel.channels()[channel].all();
-                    let (family, value) = (slot.family(), cells.values[step]);
-                    let cdf = |value: f64| -> f64 {
-                        let of_state = |(state, share): (usize, &f64)| {
-                            let own = &draw.emission(state)[slot.parameters()];
-                            share * family.cdf(own, value, cells.trials_at(step))
-                        };
-                        expected.iter().enumerate().map(of_state).sum()
-                    };
-                    let cell = channel * sample.panel.steps() + step;
-                    places[cell] = match family.support() {
-                        _ if value.is_nan() => value,
-                        Support::Real => cdf(value),
-                        _ => jitter[cell] * cdf(value) + (1.0 - jitter[cell]) * cdf(value - 1.0),
-                    };
-                }
-                advance(&draw, row, &mut expected);
+    let (states, mut expected) = (draw.states(), Vec::new());
+    for (part, engine) in sample.parts.iter().zip(engines) {
+        let (draw, first) = (part.shifted(draw), expected.len());
+        let table = filtered(engine, &draw)?;
+        expected.resize(first + table.len(), 0.0);
+        for (span, _) in engine.panel().spans() {
+            let own = span.start * states..span.end * states;
+            let (opening, later) = expected[first..][own.clone()].split_at_mut(states);
+            opening.copy_from_slice(draw.initial());
+            for (next, now) in later.chunks_exact_mut(states).zip(table[own].chunks_exact(states)) {
+                advance(&draw, now, next);
             }
         }
     }
-    Ok(places)
+    Ok(expected)
+}
+
+/// Places a column's values in their forecasts. Equal cells share their distribution functions.
+struct Placer<'a> {
+    column: &'a Column,
+    /// The first cell of each kind.
+    distinct: Vec<usize>,
+    /// Each cell's kind, and where it falls within the step of a discrete distribution.
+    cells: Vec<(usize, f64)>,
+}
+
+impl<'a> Placer<'a> {
+    fn new(column: &'a Column, rng: &mut Generator) -> Self {
+        let (mut seen, mut distinct) = (FxHashMap::default(), Vec::new());
+        let sort = |cell: usize| {
+            // Whole numbers differ in their high bits alone, which a multiplicative hash would lose.
+            let key = [column.values[cell], column.trials[cell]].map(f64::to_be_bytes);
+            let kind = *seen.entry(key).or_insert_with(|| {
+                distinct.push(cell);
+                distinct.len() - 1
+            });
+            (kind, rng.random())
+        };
+        let cells = (0..column.values.len()).map(sort).collect();
+        Self { column, distinct, cells }
+    }
+
+    /// Each value's place, from 0 to 1, under one draw.
+    fn places(&self, model: &Model, draw: &Parameters, expected: &[f64]) -> Vec<f64> {
+        let (Column { channel, values, trials, steps, .. }, states) = (self.column, draw.states());
+        let slot = &model.slots()[*channel];
+        let (family, mut ends) = (slot.family(), Vec::new());
+        let is_real = family.support() == Support::Real;
+        for &cell in &self.distinct {
+            ends.extend((0..states).map(|state| {
+                let cdf = |value| {
+                    family.cdf(&draw.emission(state)[slot.parameters()], value, trials[cell])
+                };
+                let upper = cdf(values[cell]);
+                [if is_real { upper } else { cdf(values[cell] - 1.0) }, upper]
+            }));
+        }
+        let place = |(&step, &(kind, jitter)): (&usize, &(usize, f64))| {
+            let terms = expected[step * states..][..states].iter().zip(&ends[kind * states..]);
+            terms.map(|(share, [lower, upper])| share * (lower + jitter * (upper - lower))).sum()
+        };
+        steps.iter().zip(&self.cells).map(place).collect::<Vec<f64>>()
+    }
 }
 
 /// The Legendre polynomials of degrees 1 to 4, scaled to variance 1 for a uniform `place`. Being
@@ -101,25 +139,27 @@ fn legendre(place: f64) -> [f64; 4] {
     ]
 }
 
-/// The p-value of sums of uncorrelated terms of variance 1, each given with its number of terms.
-fn chi_squared(sums: &[(f64, f64)]) -> Option<f64> {
-    let statistic = sums.iter().map(|(sum, terms)| sum * sum / terms).sum();
-    Some(ChiSquared::new(sums.len() as f64).ok()?.sf(statistic))
+/// The p-value of means of uncorrelated terms of variance 1, each given with its number of terms.
+fn chi_squared(means: &[(f64, f64)]) -> Option<f64> {
+    let statistic = means.iter().map(|(mean, terms)| mean * mean * terms).sum();
+    Some(ChiSquared::new(means.len() as f64).ok()?.sf(statistic))
 }
 
-fn describe(sample: &Sample, channel: usize, uniforms: &[f64]) -> Option<Residuals> {
-    let mut sorted: Vec<f64> = present(uniforms).collect();
+fn describe(column: &Column, uniforms: &[f64]) -> Residuals {
+    let mut sorted = uniforms.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    let (count, tail) = (sorted.len() as f64, sorted.first()?.min(1.0 - sorted.last()?));
+    let (count, tail) = (sorted.len() as f64, sorted[0].min(1.0 - sorted[sorted.len() - 1]));
     let scores = [0, 1, 2, 3]
         .map(|degree| uniforms.iter().map(|&place| legendre(place)[degree]).collect::<Vec<_>>());
+    let pairs: Vec<Pairs> = (1..=LAGS).map_while(|lag| column.pairs(lag)).collect();
     let lagged = |scores: &[f64], lags: usize| -> Vec<(f64, f64)> {
-        let sums = (1..=lags).map(|lag| sample.over_pairs(scores, lag, |a, b| a * b));
-        sums.take_while(|(_, pairs)| *pairs >= FEWEST_PAIRS).collect()
+        let mean = |pairs: &Pairs| (pairs.mean_product(scores), pairs.count());
+        pairs.iter().take(lags).map(mean).collect()
     };
+    let means = scores.each_ref().map(|scores| (scores.iter().sum::<f64>() / count, count));
     let p_values = [
         // Neyman's smooth test.
-        (Finding::Distribution, chi_squared(&scores.each_ref().map(|s| (present(s).sum(), count)))),
+        (Finding::Distribution, chi_squared(&means)),
         (Finding::Outlier, Some(-(count * (-2.0 * tail).ln_1p()).exp_m1())),
         (Finding::Autocorrelation, chi_squared(&lagged(&scores[0], TESTED_LAGS))),
         (Finding::Volatility, chi_squared(&lagged(&scores[1], TESTED_LAGS))),
@@ -144,15 +184,15 @@ fn describe(sample: &Sample, channel: usize, uniforms: &[f64]) -> Option<Residua
         ranks.dedup();
     }
     let point = |rank: usize| [normal((rank as f64 + 0.5) / count), residuals[rank]];
-    Some(Residuals {
-        channel,
+    Residuals {
+        channel: column.channel,
         count: residuals.len(),
         mean,
         sd,
         skewness: shape(3, 0.0),
         excess_kurtosis: shape(4, 3.0),
-        autocorrelation: lagged(&scores[0], LAGS).iter().map(|(sum, pairs)| sum / pairs).collect(),
+        autocorrelation: lagged(&scores[0], LAGS).iter().map(|&(mean, _)| mean).collect(),
         qq: ranks.into_iter().map(point).collect(),
         tests: tests.collect(),
-    })
+    }
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use hmm_core::{Engine, Error, Model, Panel, Parameters};
 use nalgebra::{DMatrix, DVector};
 
+use super::column::Column;
+
 /// About how many values are checked, when each is cheap to draw.
 const VALUES: f64 = 20_000.0;
 /// A sample of long sequences has at least about this many windows.
 const WINDOWS: usize = 10;
-/// A lag is examined if this many pairs of values lie that far apart.
-pub(super) const FEWEST_PAIRS: f64 = 10.0;
 
 /// The windows that begin equally far into their sequences.
 pub(super) struct Part {
@@ -43,6 +43,8 @@ pub(super) struct Sample {
     /// One sequence a window. Values that say nothing about the state are missing.
     pub panel: Panel,
     pub parts: Vec<Part>,
+    /// The channels that have values.
+    pub columns: Vec<Column>,
     pub is_partial: bool,
 }
 
@@ -86,30 +88,8 @@ impl Sample {
         }
         let runs: Vec<_> = chosen.into_iter().map(|(_, run)| (run, 1)).collect();
         let panel = Engine::new(panel.select(&runs)?, model)?.panel().clone();
-        Ok(Self { panel, parts, is_partial: rate < 1.0 })
-    }
-
-    /// The steps of each window.
-    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone {
-        self.panel.spans().map(|(span, _)| span)
-    }
-
-    /// The sum of `term` over the pairs of values `lag` apart in a window, and their number.
-    pub fn over_pairs(
-        &self,
-        values: &[f64],
-        lag: usize,
-        term: impl Fn(f64, f64) -> f64,
-    ) -> (f64, f64) {
-        let (mut sum, mut pairs) = (0.0, 0_u32);
-        for window in self.spans().map(|span| &values[span]) {
-            for (&a, &b) in window.iter().zip(window.iter().skip(lag)) {
-                if !(a + b).is_nan() {
-                    sum += term(a, b);
-                    pairs += 1;
-                }
-            }
-        }
-        (sum, pairs.into())
+        let channels = 0..panel.channels().len();
+        let columns = channels.filter_map(|channel| Column::new(&panel, channel)).collect();
+        Ok(Self { panel, parts, columns, is_partial: rate < 1.0 })
     }
 }

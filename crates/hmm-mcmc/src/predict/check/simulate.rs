@@ -1,0 +1,98 @@
+//! Draws replicates of a sample: millions of values, so from tables wherever they can be.
+
+use hmm_core::family::Support;
+use hmm_core::{Cells, Generator, Model, Parameters, Slot};
+use rand::RngExt;
+
+use super::column::Column;
+use super::sample::Sample;
+
+/// Discrete values are drawn from a table if those below this hold all but [`NEGLIGIBLE`] of the mass.
+const TABULATED: usize = 128;
+const NEGLIGIBLE: f64 = 1e-11;
+
+/// A distribution on 0, 1, ..., as the random words at which each next value starts.
+struct Thresholds(Vec<u64>);
+
+impl Thresholds {
+    /// `None` if the chances fall short of 1.
+    fn new(chances: impl Iterator<Item = f64>) -> Option<Self> {
+        let (mut sum, mut words) = (0.0, Vec::new());
+        for chance in chances {
+            sum += chance;
+            if sum > 1.0 - NEGLIGIBLE {
+                return Some(Self(words));
+            }
+            words.push((sum * u64::MAX as f64) as u64);
+        }
+        None
+    }
+
+    fn of_states(chances: &[f64]) -> Self {
+        let total: f64 = chances.iter().sum();
+        Self::new(chances.iter().map(|chance| chance / total)).unwrap_or(Self(Vec::new()))
+    }
+
+    fn draw(&self, rng: &mut Generator) -> usize {
+        let word: u64 = rng.random();
+        self.0.partition_point(|&threshold| threshold <= word)
+    }
+}
+
+/// The state at each step of the sample.
+pub(super) fn states(sample: &Sample, draw: &Parameters, rng: &mut Generator) -> Vec<u8> {
+    let rows: Vec<_> =
+        (0..draw.states()).map(|from| Thresholds::of_states(draw.row(from))).collect();
+    let mut states = vec![0; sample.panel.steps()];
+    for part in &sample.parts {
+        let initial = Thresholds::of_states(part.shifted(draw).initial());
+        for window in part.windows.clone() {
+            let mut row = &initial;
+            for state in &mut states[sample.panel.span(window)] {
+                let drawn = row.draw(rng);
+                (*state, row) = (drawn as u8, &rows[drawn]);
+            }
+        }
+    }
+    states
+}
+
+/// Draws values for the cells of one column.
+pub(super) struct Emitter<'a> {
+    column: &'a Column,
+    slot: &'a Slot,
+    /// The values that tables cover, with their trials and the constants of their log densities.
+    /// There are none unless the values are discrete and all cells have the same trials.
+    tabulated: [Vec<f64>; 3],
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(column: &'a Column, model: &'a Model) -> Self {
+        let (slot, trials) = (&model.slots()[column.channel], column.trials[0]);
+        let family = slot.family();
+        let has_tables =
+            family.support() != Support::Real && column.trials.iter().all(|&own| own == trials);
+        let values = (0..TABULATED).map(|value| value as f64);
+        let values: Vec<f64> =
+            values.take_while(|&value| has_tables && family.supports(value, trials)).collect();
+        let constants = values.iter().map(|&value| family.log_constant(value, trials)).collect();
+        let trials = vec![trials; values.len()];
+        Self { column, slot, tabulated: [values, trials, constants] }
+    }
+
+    pub fn values(&self, draw: &Parameters, states: &[u8], rng: &mut Generator) -> Vec<f64> {
+        let (family, [values, trials, constants]) = (self.slot.family(), &self.tabulated);
+        let of_state = |state: usize| {
+            let (own, mut logs) =
+                (&draw.emission(state)[self.slot.parameters()], constants.clone());
+            family.add_log_density(own, Cells { values, trials }, &mut logs);
+            (own, Thresholds::new(logs.into_iter().map(f64::exp)))
+        };
+        let emissions: Vec<_> = (0..draw.states()).map(of_state).collect();
+        let value = |(&step, &trials): (&usize, &f64)| match &emissions[usize::from(states[step])] {
+            (_, Some(table)) => values[table.draw(rng)],
+            (own, None) => family.draw_value(own, trials, rng),
+        };
+        self.column.steps.iter().zip(&self.column.trials).map(value).collect()
+    }
+}
