@@ -13,8 +13,9 @@ use super::words::Words;
 use crate::simd::{LANES, Lanes};
 use crate::{Channel, Model, Panel};
 
-/// A sequence is never cut if it is shorter than this, and always if it is longer than `ALWAYS_CUT`.
-const NEVER_CUT: usize = 40;
+/// A sequence is cut if it is longer than two lanes' shares of the steps by so many, or longer
+/// than `ALWAYS_CUT`.
+const WORTH_CUTTING: usize = 40;
 const ALWAYS_CUT: usize = 4096;
 const LONGEST_PIECE: usize = 1024;
 /// The fewest rows worth a thread's while, and the most chunks.
@@ -91,11 +92,12 @@ impl Layout {
         let share = steps.div_ceil(LANES);
         // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
         let is_long = |piece: &mut Piece| {
-            piece.weight == 1 && piece.steps.len() > (2 * share).clamp(NEVER_CUT, ALWAYS_CUT)
+            piece.weight == 1 && piece.steps.len() > (2 * share + WORTH_CUTTING).min(ALWAYS_CUT)
         };
-        let piece_length = share.div_ceil(share.div_ceil(LONGEST_PIECE).max(1));
+        let long: Vec<Piece> = whole.extract_if(.., is_long).collect();
+        let piece_length = piece_length(share, &long);
         let (mut pieces, mut series) = (Vec::new(), Vec::new());
-        for Piece { steps, .. } in whole.extract_if(.., is_long) {
+        for Piece { steps, .. } in long {
             let first = pieces.len();
             let cut = |start: usize| Piece {
                 steps: start..steps.end.min(start + piece_length),
@@ -219,6 +221,14 @@ impl Batch {
     pub fn stride(&self) -> usize {
         self.rows.len().next_multiple_of(8) + 1
     }
+}
+
+/// Pieces share the steps evenly among the lanes. In small data they must not spill into a second batch.
+fn piece_length(share: usize, long: &[Piece]) -> usize {
+    let pieces =
+        |length: usize| long.iter().map(|piece| piece.steps.len().div_ceil(length)).sum::<usize>();
+    let fitting = (share..=LONGEST_PIECE).find(|&length| pieces(length) <= LANES);
+    fitting.unwrap_or_else(|| share.div_ceil(share.div_ceil(LONGEST_PIECE)))
 }
 
 /// The distinct sequences of positive weight, and which sequences were folded into which.

@@ -1,5 +1,6 @@
 //! One pass over batches, on one thread.
 
+use std::array::from_fn;
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -59,7 +60,7 @@ pub(super) struct Buffers {
     pub matrix: Vec<Lanes>,
     pub transposed: Vec<f64>,
     pub masks: Vec<u8>,
-    pub fronts: Vec<Front>,
+    pub front: Front,
     pub words: [Vec<Lanes>; 4],
 }
 
@@ -74,25 +75,6 @@ pub(super) struct Pass<'a> {
 impl Pass<'_> {
     pub fn states(&self) -> usize {
         self.emitter.parameters.states()
-    }
-
-    /// Starts a pass from the initial distribution in opening lanes, and else from `continuing(state, lane)`.
-    pub fn start(
-        &self,
-        batch: &Batch,
-        front: &mut Front,
-        continuing: impl Fn(usize, usize) -> f64,
-    ) {
-        front.start(
-            self.emitter.parameters.initial().iter().map(|&initial| Lanes([initial; LANES])),
-        );
-        for lane in (0..LANES).filter(|&lane| batch.opening != u8::MAX && !batch.opens(lane)) {
-            front
-                .predicted
-                .iter_mut()
-                .enumerate()
-                .for_each(|(state, predicted)| predicted.0[lane] = continuing(state, lane));
-        }
     }
 
     /// Runs a job over one chunk. The likelihood of pieces is left to their [`Links`].
@@ -169,14 +151,21 @@ impl Pass<'_> {
     /// The forward pass. It keeps the rows that the job needs, with `entry` as the row before the first.
     fn filter(&self, job: Job, batch: &Batch, entry: &[Lanes], buffers: &mut Buffers) -> f64 {
         let (states, Emitter { level, parameters, .. }) = (self.states(), self.emitter);
-        let front = &mut sized(&mut buffers.fronts, 1)[0];
-        self.start(batch, front, |to, lane| {
-            entry
-                .iter()
-                .enumerate()
-                .map(|(from, entry)| entry.0[lane] * parameters.row(from)[to])
-                .sum()
-        });
+        let front = &mut buffers.front;
+        front.start(parameters.initial().iter().map(|&initial| Lanes([initial; LANES])));
+        if batch.opening != u8::MAX {
+            for (to, predicted) in front.predicted.iter_mut().enumerate() {
+                let mut moved = Lanes::ZERO;
+                for (from, entry) in entry.iter().enumerate() {
+                    let chance = parameters.row(from)[to];
+                    moved.0 = from_fn(|lane| moved.0[lane] + entry.0[lane] * chance);
+                }
+                predicted.0 =
+                    from_fn(
+                        |lane| if batch.opens(lane) { predicted.0[lane] } else { moved.0[lane] },
+                    );
+            }
+        }
         let rows = if job == Job::Likelihood { TILE } else { batch.rows.len() };
         let densities = sized(&mut buffers.densities, rows * states);
         let (before, filtered) =
@@ -223,10 +212,7 @@ impl Pass<'_> {
         );
         for (count, first) in tally.counts.initial.iter_mut().zip(&*weights) {
             *count +=
-                Lanes(std::array::from_fn(
-                    |lane| if batch.opens(lane) { first.0[lane] } else { 0.0 },
-                ))
-                .sum();
+                Lanes(from_fn(|lane| if batch.opens(lane) { first.0[lane] } else { 0.0 })).sum();
         }
         self.absorb(batch, buffers, tally);
     }

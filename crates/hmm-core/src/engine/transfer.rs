@@ -1,100 +1,63 @@
 //! The transfer matrices of the pieces of cut sequences.
 
+use std::array::from_fn;
+use std::f64::consts::LN_2;
+
 use super::emission::{Emitter, tiles};
 use super::layout::Batch;
-use super::pass::{BUFFERS, Pass};
-use crate::MAX_STATES;
-use crate::simd::{self, Front, LANES, Lanes, sized};
+use super::pass::{BUFFERS, Buffers, Pass};
+use crate::simd::{self, LANES, Lanes, Transfer, sized};
 
 impl Pass<'_> {
     /// Writes the transfer matrices of a batch of pieces, and returns the log-likelihood divided out
     /// of them. It runs one pass from each state until they have forgotten their starts, then one alone.
-    pub fn transfer(&self, batch: &Batch, matrices: &mut [Lanes]) -> f64 {
+    pub fn transfer(&self, batch: &Batch, matrix: &mut [Lanes]) -> f64 {
         let (states, Emitter { level, parameters, .. }) = (self.states(), self.emitter);
-        BUFFERS.with_borrow_mut(|buffers| {
-            let fronts = sized(&mut buffers.fronts, states);
-            for (from, front) in fronts.iter_mut().enumerate() {
-                self.start(batch, front, |to, _| parameters.row(from)[to]);
+        let (initial, transition) = (parameters.initial(), parameters.transition());
+        for (weights, row) in matrix.chunks_exact_mut(states).zip(transition.chunks_exact(states)) {
+            for ((weight, &opening), &moving) in weights.iter_mut().zip(initial).zip(row) {
+                weight.0 = from_fn(|lane| if batch.opens(lane) { opening } else { moving });
             }
-            let (mut ratios, mut running) = ([Lanes::ONE; MAX_STATES], states);
+        }
+        BUFFERS.with_borrow_mut(|Buffers { front, densities, filtered, scratch, .. }| {
+            front.start(initial.iter().map(|_| Lanes::ZERO));
+            let mut all = Transfer { matrix, front, is_fresh: true };
+            let (mut have_met, mut last_row) = (false, None);
             for tile in tiles(batch.rows.clone()) {
-                let size = tile.len() * states;
-                let (densities, copy) = sized(&mut buffers.densities, 2 * size).split_at_mut(size);
-                let (filtered, scratch) =
-                    (sized(&mut buffers.filtered, size), &mut buffers.scratch);
-                let source = if running == 1 {
-                    self.emitter.source(tile, scratch, densities)
+                let densities = sized(densities, tile.len() * states);
+                let source = self.emitter.source(tile.clone(), scratch, densities);
+                let done = if have_met {
+                    Some(0)
                 } else {
-                    self.emitter.densities(tile, scratch, densities, &mut fronts[0].shift);
-                    None
+                    all.advance(level, transition, source, densities)
                 };
-                for (from, front) in fronts[..running].iter_mut().enumerate().rev() {
-                    // A pass rescales its densities, so only the last may have the originals.
-                    let densities = if from == 0 {
-                        &mut *densities
-                    } else {
-                        copy.copy_from_slice(densities);
-                        &mut *copy
-                    };
+                have_met = done.is_some();
+                if let Some(done) = done.filter(|&done| done < tile.len()) {
+                    let (source, rest) =
+                        (source.map(|source| source.after(done)), &mut densities[done * states..]);
                     simd::forward(
                         level,
-                        parameters.transition(),
-                        front,
+                        transition,
+                        all.front,
                         source,
-                        densities,
-                        filtered,
+                        rest,
+                        sized(filtered, rest.len()),
                     );
-                    matrices[from * states..][..states].copy_from_slice(&filtered[size - states..]);
-                }
-                if running > 1 && fronts[1..].iter().all(|front| is_proportional(front, &fronts[0]))
-                {
-                    fronts
-                        .iter()
-                        .zip(&mut ratios)
-                        .for_each(|(front, ratio)| *ratio = relative(front, &fronts[0], true));
-                    running = 1;
+                    last_row = Some(rest.len() - states);
                 }
             }
-            for from in 1..states {
-                let (source, ratio) = if running == 1 {
-                    (0, ratios[from])
-                } else {
-                    (from, relative(&fronts[from], &fronts[0], false))
-                };
-                for to in 0..states {
-                    let end = matrices[source * states + to];
-                    matrices[from * states + to] =
-                        Lanes(std::array::from_fn(|lane| end.0[lane] * ratio.0[lane]));
+            if let Some(last_row) = last_row {
+                for weights in all.matrix.chunks_exact_mut(states) {
+                    let total: [f64; LANES] =
+                        from_fn(|lane| weights.iter().map(|weight| weight.0[lane]).sum());
+                    for (weight, end) in weights.iter_mut().zip(&filtered[last_row..]) {
+                        weight.0 = from_fn(|lane| total[lane] * end.0[lane]);
+                    }
                 }
             }
-            let scale = |lane: usize| {
-                batch.weights.0[lane]
-                    * (fronts[0].shift.0[lane]
-                        + fronts[0].exponent.0[lane] * std::f64::consts::LN_2)
-            };
-            if fronts.iter().any(|front| front.underflowed) {
-                f64::NAN
-            } else {
-                (0..LANES).map(scale).sum()
-            }
+            let scale = |lane: usize| front.shift.0[lane] + front.exponent.0[lane] * LN_2;
+            let weighted = Lanes(from_fn(|lane| batch.weights.0[lane] * scale(lane)));
+            if front.underflowed { f64::NAN } else { weighted.sum() }
         })
     }
-}
-
-/// Whether two passes now differ by a factor alone, to rounding.
-fn is_proportional(a: &Front, b: &Front) -> bool {
-    a.predicted.iter().zip(&b.predicted).all(|(ours, theirs)| {
-        (0..LANES).fold(true, |close, lane| {
-            let (ours, theirs) = (ours.0[lane] * b.total.0[lane], theirs.0[lane] * a.total.0[lane]);
-            close & ((ours - theirs).abs() <= 1e-13 * theirs)
-        })
-    })
-}
-
-/// The scale of `a` over that of `b`, with or without their remaining totals.
-fn relative(a: &Front, b: &Front, with_totals: bool) -> Lanes {
-    let totals = |lane: usize| if with_totals { a.total.0[lane] / b.total.0[lane] } else { 1.0 };
-    Lanes(std::array::from_fn(|lane| {
-        2_f64.powi((a.exponent.0[lane] - b.exponent.0[lane]) as i32) * totals(lane)
-    }))
 }

@@ -29,11 +29,19 @@ fn load_codes<S: Simd>(simd: S, codes: &Codes) -> fearless_simd::u64x8<S> {
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
     Coded(Coded<'a>),
-    /// The log densities of so many rows, state by state.
+    /// Log densities, state by state and so many rows apart.
     Logs(&'a [Lanes], usize),
 }
 
 impl Source<'_> {
+    /// The rows after the first `rows`.
+    pub fn after(self, rows: usize) -> Self {
+        match self {
+            Self::Coded(coded) => Self::Coded(Coded { codes: &coded.codes[rows..], ..coded }),
+            Self::Logs(logs, stride) => Self::Logs(&logs[rows..], stride),
+        }
+    }
+
     /// Writes the densities of all rows. Each step is divided by its largest, whose logarithm goes
     /// to `shifts`, unless the table has seen to that.
     pub fn fill(self, level: VectorLevel, densities: &mut [Lanes], shifts: &mut [Lanes]) {

@@ -12,6 +12,7 @@ mod recursions;
 mod rows;
 mod sampling;
 mod serial;
+mod transfer;
 
 use std::sync::LazyLock;
 
@@ -25,6 +26,7 @@ pub(crate) use program::{MAX_WORD_STATES, Program, STAGE_DEPTH, Section, Stage, 
 pub(crate) use recursions::{Ending, Front, backward, forward};
 pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};
 pub(crate) use serial::{Walker, pad_matrix};
+pub(crate) use transfer::Transfer;
 
 /// The number of sequences that advance together.
 pub(crate) const LANES: usize = 8;

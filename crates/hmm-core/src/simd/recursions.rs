@@ -33,7 +33,11 @@ fn multiply_columns<S: Simd, const WIDTH: usize>(
 
 /// `out = input × matrix`.
 #[inline(always)]
-fn multiply<S: Simd, const N: usize>(input: &[f64x8<S>], matrix: &[f64], out: &mut [f64x8<S>]) {
+pub(super) fn multiply<S: Simd, const N: usize>(
+    input: &[f64x8<S>],
+    matrix: &[f64],
+    out: &mut [f64x8<S>],
+) {
     if (4..=6).contains(&N) {
         // Two shorter sums, because the next row waits for this one.
         let mut rest = [input[0]; N];

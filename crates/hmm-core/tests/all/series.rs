@@ -33,7 +33,7 @@ fn discrete_panels_of_every_shape() {
 fn cut_series() {
     for model in &[bernoulli(), gaussian(), mixed()] {
         for states in [1, 2, 3, 7, 11] {
-            for lengths in [&[41][..], &[201], &[90, 70, 80], &[9001], &[5000, 3, 4100, 60]] {
+            for lengths in [&[61][..], &[201], &[190, 170, 180], &[9001], &[5000, 3, 4100, 60]] {
                 let (parameters, panel) = &simulate(model, states, lengths, 0.1);
                 Case { model, parameters, panel }.check(Case::by_recursion);
             }
