@@ -160,11 +160,6 @@ impl Parameters {
         &self.values
     }
 
-    /// Copies values that [`values`](Self::values) gave, for the same model and number of states.
-    pub fn set_values(&mut self, values: &[f64]) {
-        self.values.copy_from_slice(values);
-    }
-
     /// The parts, to change in place.
     #[inline]
     pub fn parts_mut(&mut self) -> PartsMut<'_> {

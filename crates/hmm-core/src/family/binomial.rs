@@ -3,7 +3,7 @@ use statrs::function::beta::{checked_beta_reg, ln_beta};
 
 use super::{
     Family, LARGE_COUNT, Name, Pair, Support, is_count, large_count_cdf, peak_log_probability,
-    relative_log_probability, spread_about, times,
+    poisson_cdf, relative_log_probability, spread_about, times,
 };
 use crate::simd::{add_each, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random, simplex};
@@ -238,6 +238,13 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
             f64::from(value >= trials)
         } else if moments.1 > 1e4 {
             large_count_cdf(value, moments, (1.0 - 2.0 * theta) / moments.1.sqrt())
+        } else if trials > 1e9 {
+            // The beta function's logarithms would cancel, and the rarer outcome is as good as Poisson.
+            if theta < 0.5 {
+                poisson_cdf(value, moments.0)
+            } else {
+                1.0 - poisson_cdf(trials - value - 1.0, trials * (1.0 - theta))
+            }
         } else {
             checked_beta_reg(trials - value, value + 1.0, 1.0 - theta).unwrap_or(f64::NAN)
         }

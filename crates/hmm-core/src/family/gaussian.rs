@@ -26,7 +26,7 @@ pub struct Gaussian {
 
 impl Gaussian {
     /// The most [heaps](Self::with_heaps) a channel can have.
-    pub const MAX_HEAPS: usize = 2;
+    pub(super) const MAX_HEAPS: usize = 2;
 
     /// The family with exactly this prior.
     pub fn new(m: f64, s: f64, shape: f64, scale: f64) -> Result<Self, Error> {
@@ -75,7 +75,7 @@ impl Gaussian {
     }
 
     /// Names values that get recorded whatever the state, such as exact zeros among returns. Like
-    /// missing cells, they say nothing about the state.
+    /// missing cells, they say nothing about the state. There can be two at most.
     pub fn with_heaps(self, heaps: &[f64]) -> Result<Self, Error> {
         if heaps.len() > Self::MAX_HEAPS {
             return Err(Error::Range {

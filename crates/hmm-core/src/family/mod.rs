@@ -246,6 +246,17 @@ fn large_count_cdf(value: f64, (mean, variance): (f64, f64), skewness: f64) -> f
     normal_cdf(z - skewness * (z * z - 1.0) / 6.0)
 }
 
+fn poisson_cdf(value: f64, rate: f64) -> f64 {
+    if value < 0.0 {
+        0.0
+    } else if rate > 1e4 {
+        large_count_cdf(value, (rate, rate), rate.sqrt().recip())
+    } else {
+        // It is refused only for a rate of 0 or an infinite value.
+        statrs::function::gamma::checked_gamma_ur(value.floor() + 1.0, rate).unwrap_or(1.0)
+    }
+}
+
 fn normal_cdf(z: f64) -> f64 {
     0.5 * statrs::function::erf::erfc(-z / std::f64::consts::SQRT_2)
 }

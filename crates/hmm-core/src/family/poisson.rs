@@ -1,8 +1,8 @@
 use rand_distr::Distribution;
-use statrs::function::gamma::{checked_gamma_ur, ln_gamma};
+use statrs::function::gamma::ln_gamma;
 
 use super::{
-    Family, LARGE_COUNT, Name, Pair, Support, large_count_cdf, peak_log_probability,
+    Family, LARGE_COUNT, Name, Pair, Support, peak_log_probability, poisson_cdf,
     relative_log_probability, spread_about, times,
 };
 use crate::simd::{add_each, weighted_sums};
@@ -149,14 +149,6 @@ impl Family for Poisson {
     }
 
     fn cdf(&self, parameters: &[f64], value: f64, _: f64) -> f64 {
-        let rate = parameters[0];
-        if value < 0.0 {
-            0.0
-        } else if rate > 1e4 {
-            large_count_cdf(value, (rate, rate), rate.sqrt().recip())
-        } else {
-            // It is refused only for a rate of 0 or an infinite value.
-            checked_gamma_ur(value.floor() + 1.0, rate).unwrap_or(1.0)
-        }
+        poisson_cdf(value, parameters[0])
     }
 }

@@ -111,3 +111,18 @@ fn the_same_with_many_states() {
         Case { model, parameters, panel }.check(Case::by_recursion);
     }
 }
+
+#[test]
+fn a_rare_outcome_among_very_many_trials_has_the_right_distribution() {
+    // A power of two, so that 1 − theta is exact.
+    let (trials, theta) = (1e12_f64, 0.5_f64.powi(38));
+    let (mut term, mut sum) = ((trials * (-theta).ln_1p()).exp(), 0.0);
+    for count in (0..12).map(f64::from) {
+        sum += term;
+        term *= (trials - count) / (count + 1.0) * theta / (1.0 - theta);
+        let cdf =
+            |theta, value| hmm_core::Family::cdf(&Binomial::default(), &[theta], value, trials);
+        assert_close(cdf(theta, count), sum, 1e-9);
+        assert_close(1.0 - cdf(1.0 - theta, trials - count - 1.0), sum, 1e-9);
+    }
+}
