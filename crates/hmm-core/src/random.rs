@@ -26,7 +26,7 @@ pub fn gamma(shape: f64, rng: &mut Generator) -> f64 {
 }
 
 /// The logarithm of a Gamma(`shape`, 1) draw, finite however small the shape.
-pub fn log_gamma(shape: f64, rng: &mut Generator) -> f64 {
+pub(crate) fn log_gamma(shape: f64, rng: &mut Generator) -> f64 {
     if shape >= 1.0 {
         return gamma(shape, rng).ln();
     }

@@ -1,6 +1,4 @@
-//! Probability vectors: Dirichlet draws and densities, and log-ratio coordinates.
-//!
-//! The coordinates of a vector are the logarithms of its entries over its `reference` entry.
+//! Probability vectors: normalising them, Dirichlet draws and sums of logarithms.
 
 use crate::Generator;
 use crate::random::{gamma, log_gamma};
@@ -65,15 +63,15 @@ fn others(length: usize, reference: usize) -> impl Iterator<Item = usize> {
     (0..length - 1).map(move |index| index + usize::from(index >= reference))
 }
 
-/// Writes the coordinates of `probabilities`.
-pub fn to_free(probabilities: &[f64], reference: usize, free: &mut [f64]) {
+/// Writes the coordinates of `probabilities`: the logarithms of its entries over the `reference` one.
+pub(crate) fn to_free(probabilities: &[f64], reference: usize, free: &mut [f64]) {
     for (coordinate, index) in free.iter_mut().zip(others(probabilities.len(), reference)) {
         *coordinate = (probabilities[index] / probabilities[reference]).ln();
     }
 }
 
 /// Writes the probabilities that have the coordinates `free`.
-pub fn from_free(free: &[f64], reference: usize, probabilities: &mut [f64]) {
+pub(crate) fn from_free(free: &[f64], reference: usize, probabilities: &mut [f64]) {
     logs_from_free(free, reference, probabilities);
     from_logs(probabilities, probabilities.len());
 }
@@ -100,7 +98,7 @@ pub(crate) fn from_logs(logs: &mut [f64], length: usize) {
 }
 
 /// Writes the gradient of Σ `count(i)` log pᵢ in the coordinates.
-pub fn gradient(
+pub(crate) fn gradient(
     probabilities: &[f64],
     reference: usize,
     count: impl Fn(usize) -> f64,
@@ -113,7 +111,12 @@ pub fn gradient(
 }
 
 /// Divides a gradient by the information in `total` observations of the vector's outcome.
-pub fn precondition(probabilities: &[f64], reference: usize, total: f64, gradient: &mut [f64]) {
+pub(crate) fn precondition(
+    probabilities: &[f64],
+    reference: usize,
+    total: f64,
+    gradient: &mut [f64],
+) {
     // The half count keeps steps short where an outcome is all but impossible.
     let information = |index: usize| total * probabilities[index] + 0.5;
     let shared = gradient.iter().sum::<f64>() / information(reference);

@@ -1,6 +1,6 @@
 //! The diagnostics against ArviZ, closed forms and degenerate draws.
 
-use hmm_mcmc::diagnostics::{Estimate, ess_bulk, ess_mean, ess_tail, mcse_mean, r_hat};
+use hmm_mcmc::diagnostics::{Estimate, ess_bulk, ess_mean, mcse_mean};
 
 /// Chains, length, autoregressive coefficient, offset between chains, chance of repeating, grid.
 type Case = (usize, usize, f64, f64, f64, f64);
@@ -48,8 +48,8 @@ fn diagnostics(estimate: &Estimate) -> [Option<f64>; 4] {
     [estimate.mcse, estimate.ess_bulk, estimate.ess_tail, estimate.r_hat]
 }
 
-fn one_by_one(chains: &[&[f64]]) -> [Option<f64>; 4] {
-    [mcse_mean(chains), ess_bulk(chains), ess_tail(chains), r_hat(chains)]
+fn one_by_one(chains: &[&[f64]]) -> [Option<f64>; 2] {
+    [mcse_mean(chains), ess_bulk(chains)]
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn every_value_matches_arviz() {
         let draws = series(case);
         let chains = slices(&draws);
         let estimate = Estimate::of(&chains);
-        assert_eq!(diagnostics(&estimate), one_by_one(&chains));
+        assert_eq!(diagnostics(&estimate)[..2], one_by_one(&chains));
         let mut found = vec![estimate.mean, estimate.sd, estimate.q5, estimate.q50, estimate.q95];
         found.extend(diagnostics(&estimate).map(Option::unwrap));
         found.push(ess_mean(&chains).unwrap());
@@ -112,7 +112,7 @@ fn constant_scarce_or_broken_draws_have_no_diagnostics() {
         &[&[1.0, 2.0, f64::INFINITY, 3.0]],
     ];
     for chains in cases {
-        assert_eq!(one_by_one(chains), [None; 4]);
+        assert_eq!(one_by_one(chains), [None; 2]);
         assert_eq!(diagnostics(&Estimate::of(chains)), [None; 4]);
     }
     let constant = Estimate::of(&[&[0.1; 51]]);
@@ -131,8 +131,8 @@ fn chains_stuck_at_different_values_fail() {
 #[test]
 fn one_chain_is_judged_by_its_halves() {
     let drifting = series((2, 2000, 0.0, 1.0, 0.0, 0.0));
-    assert!(r_hat(&[&drifting[0]]).unwrap() < 1.01);
-    assert!(r_hat(&[&drifting.concat()]).unwrap() > 1.5);
+    assert!(Estimate::of(&[&drifting[0]]).r_hat.unwrap() < 1.01);
+    assert!(Estimate::of(&[&drifting.concat()]).r_hat.unwrap() > 1.5);
 }
 
 #[test]

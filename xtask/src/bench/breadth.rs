@@ -42,10 +42,15 @@ pub struct Grid {
 pub fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     for grid in [library::grid(bench), commands::grid(bench)] {
         let cases = cases(bench, &grid);
-        let costs = cases
-            .iter()
-            .inspect(|case| eprintln!("{case:?}"))
-            .map(|&case| (grid.measure)(bench, case));
+        let costs = cases.iter().map(|&case| {
+            eprintln!(
+                "Timing {}, K = {}, {} observations.",
+                case.kind.name(),
+                case.states,
+                case.observations
+            );
+            (grid.measure)(bench, case)
+        });
         let costs = costs.collect::<Result<Vec<_>>>()?;
         section.table(grid.caption, &format!("Data | K | Observations | {}", grid.jobs));
         for (case, row) in cases.iter().zip(&costs) {

@@ -1,6 +1,7 @@
 //! Recursions on logarithms, one sequence at a time: Viterbi, and the safe path for models so
 //! extreme that scaled weights could underflow.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::emission::{accumulate, log_densities};
@@ -10,13 +11,15 @@ use crate::{Counts, Error, Generator, Model, Panel, Parameters, simplex};
 
 /// Steps whose densities are computed at a time.
 const BLOCK: usize = 256;
+/// Terms that have underflowed are lost in the rounding of any larger sum.
+const SAFE_SUM: f64 = 1e-280;
 
 pub(super) struct Exact<'a> {
     panel: &'a Panel,
     model: &'a Model,
     parameters: &'a Parameters,
-    /// Log transition probabilities, by destination.
-    arrivals: Vec<f64>,
+    /// Log transition probabilities, row by row.
+    logs: Vec<f64>,
     densities: Vec<f64>,
     /// Log filtered probabilities of the steps of the last sequence filtered.
     filtered: Vec<f64>,
@@ -25,72 +28,74 @@ pub(super) struct Exact<'a> {
 impl<'a> Exact<'a> {
     pub fn new(panel: &'a Panel, model: &'a Model, parameters: &'a Parameters) -> Self {
         let states = parameters.states();
-        let arrivals = (0..states * states)
-            .map(|entry| parameters.row(entry % states)[entry / states].ln())
-            .collect();
+        let logs = parameters.transition().iter().map(|probability| probability.ln()).collect();
         Self {
             panel,
             model,
             parameters,
-            arrivals,
+            logs,
             densities: vec![0.0; BLOCK * states],
             filtered: Vec::new(),
         }
     }
 
-    /// The forward recursion with `combine` in place of the sum over the states before, which it may
-    /// overwrite. `visit` gets each step's log weights, whose combination is 0. Returns the total.
+    /// The forward recursion. `advance` gets the log transition probabilities and a step's log weights,
+    /// and writes those that they predict, less a scale that it returns. Returns the sum of the scales.
     fn walk(
         &mut self,
         steps: Range<usize>,
-        mut combine: impl FnMut(&mut [f64]) -> f64,
-        mut visit: impl FnMut(&[f64]),
+        mut advance: impl FnMut(&[f64], &mut [f64], &mut [f64]) -> f64,
     ) -> Result<f64, Error> {
-        let states = self.parameters.states();
+        let (states, channels) = (self.parameters.states(), self.panel.channels());
         let mut predicted: Vec<f64> =
             self.parameters.initial().iter().map(|probability| probability.ln()).collect();
-        let (mut current, mut terms, mut total) = (predicted.clone(), predicted.clone(), 0.0);
+        let (mut current, mut total) = (predicted.clone(), 0.0);
         for start in steps.clone().step_by(BLOCK) {
             let block = start..steps.end.min(start + BLOCK);
             let densities = &mut self.densities[..block.len() * states];
-            log_densities(
-                self.model,
-                self.parameters,
-                self.panel.channels(),
-                block.clone(),
-                densities,
-            );
+            log_densities(self.model, self.parameters, channels, block.clone(), densities);
             for step in block.clone() {
                 for (state, weight) in current.iter_mut().enumerate() {
                     *weight = predicted[state] + densities[state * block.len() + step - start];
                 }
-                terms.copy_from_slice(&current);
-                let scale = combine(&mut terms);
+                let scale = advance(&self.logs, &mut current, &mut predicted);
                 if !scale.is_finite() {
                     let (sequence, step) = self.panel.locate(step);
                     return Err(Error::Impossible { sequence, step });
                 }
                 total += scale;
-                current.iter_mut().for_each(|weight| *weight -= scale);
-                visit(&current);
-                for (predicted, arrivals) in
-                    predicted.iter_mut().zip(self.arrivals.chunks_exact(states))
-                {
-                    terms
-                        .iter_mut()
-                        .zip(&current)
-                        .zip(arrivals)
-                        .for_each(|((term, weight), arrival)| *term = weight + arrival);
-                    *predicted = combine(&mut terms);
-                }
             }
         }
         Ok(total)
     }
 
-    /// The log-likelihood of one sequence, less the densities' constants.
-    pub fn log_likelihood(&mut self, steps: Range<usize>) -> Result<f64, Error> {
-        self.walk(steps, simplex::normalize_logs, |_| ())
+    /// Hands `visit` each step's log filtered probabilities, and returns the log-likelihood of the
+    /// sequence, less the densities' constants.
+    pub fn filter(
+        &mut self,
+        steps: Range<usize>,
+        mut visit: impl FnMut(&[f64]),
+    ) -> Result<f64, Error> {
+        let (states, transition) = (self.parameters.states(), self.parameters.transition());
+        let mut shares = vec![0.0; states];
+        self.walk(steps, |logs, current, predicted| {
+            shares.copy_from_slice(current);
+            let scale = simplex::normalize_logs(&mut shares);
+            current.iter_mut().for_each(|weight| *weight -= scale);
+            visit(current);
+            predicted.fill(0.0);
+            for (share, row) in shares.iter().zip(transition.chunks_exact(states)) {
+                predicted.iter_mut().zip(row).for_each(|(sum, chance)| *sum += share * chance);
+            }
+            for (to, sum) in predicted.iter_mut().enumerate() {
+                *sum = if *sum > SAFE_SUM {
+                    sum.ln()
+                } else {
+                    arrivals(current, logs, Some(to), &mut shares)
+                };
+            }
+            scale
+        })
     }
 
     /// Filters one sequence and spreads its `copies` backwards. An observer expects one copy.
@@ -104,13 +109,10 @@ impl<'a> Exact<'a> {
     ) -> Result<f64, Error> {
         let (states, mut filtered) = (self.parameters.states(), std::mem::take(&mut self.filtered));
         filtered.clear();
-        let log_likelihood = self.walk(steps.clone(), simplex::normalize_logs, |weights| {
-            filtered.extend_from_slice(weights)
-        })?;
+        let log_likelihood =
+            self.filter(steps.clone(), |weights| filtered.extend_from_slice(weights))?;
         let weigh = |step: usize, next: Option<usize>, out: &mut [f64]| {
-            out.copy_from_slice(&filtered[step * states..][..states]);
-            next.inspect(|next| crate::counts::add_to(out, &self.arrivals[next * states..]));
-            simplex::normalize_logs(out);
+            arrivals(&filtered[step * states..][..states], &self.logs, next, out);
         };
         let (mut emissions, mut probabilities) = (Counts::default(), vec![0.0; states]);
         emissions.reset(self.model, states);
@@ -149,17 +151,26 @@ impl<'a> Exact<'a> {
     /// Writes the most probable path of one sequence.
     pub fn viterbi(&mut self, steps: Range<usize>, path: &mut [u8]) -> Result<(), Error> {
         let states = self.parameters.states();
-        // `walk` maximises over the last state, then over the state before each next one.
+        // For each step, the best state if it is the last, and then the best before each next state.
         let mut choices = Vec::with_capacity(steps.len() * (states + 1));
-        let best = |terms: &mut [f64]| {
-            let (choice, best) =
-                terms.iter().enumerate().fold((0, terms[0]), |best, (state, &term)| {
-                    if term > best.1 { (state, term) } else { best }
-                });
-            choices.push(choice as u8);
+        let mut sources = vec![0_u64; states];
+        self.walk(steps, |logs, current, predicted| {
+            let (mut last, mut best) = (0, current[0]);
+            for (state, &weight) in current.iter().enumerate() {
+                (last, best) = select_unpredictable(weight > best, (state, weight), (last, best));
+            }
+            predicted.fill(f64::NEG_INFINITY);
+            for (from, (weight, row)) in (0..).zip(current.iter().zip(logs.chunks_exact(states))) {
+                for ((top, source), log) in predicted.iter_mut().zip(&mut sources).zip(row) {
+                    let term = weight - best + log;
+                    *source = select_unpredictable(term > *top, from, *source);
+                    *top = if term > *top { term } else { *top };
+                }
+            }
+            choices.push(last as u8);
+            choices.extend(sources.iter().map(|&source| source as u8));
             best
-        };
-        self.walk(steps, best, |_| ())?;
+        })?;
         let mut column = 0;
         for (state, choices) in path.iter_mut().zip(choices.chunks_exact(states + 1)).rev() {
             *state = choices[column];
@@ -167,4 +178,13 @@ impl<'a> Exact<'a> {
         }
         Ok(())
     }
+}
+
+/// Writes each state's probability given its log weight and any `next` state, and returns the
+/// logarithm of their total weight.
+fn arrivals(weights: &[f64], logs: &[f64], next: Option<usize>, out: &mut [f64]) -> f64 {
+    for (from, (term, weight)) in out.iter_mut().zip(weights).enumerate() {
+        *term = weight + next.map_or(0.0, |next| logs[from * weights.len() + next]);
+    }
+    simplex::normalize_logs(out)
 }

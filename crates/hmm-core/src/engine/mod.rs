@@ -164,7 +164,7 @@ impl Engine {
             let copies = copies as f64;
             log_likelihood += copies
                 * match job {
-                    Job::Likelihood => exact.log_likelihood(steps)?,
+                    Job::Likelihood => exact.filter(steps, |_| ())?,
                     _ => exact.smooth(
                         steps,
                         copies,

@@ -11,6 +11,7 @@ mod program;
 mod recursions;
 mod rows;
 mod sampling;
+mod section;
 mod serial;
 mod transfer;
 
@@ -22,9 +23,10 @@ use fearless_simd::{Level, f64x8};
 pub(crate) use cells::{add_each, weighted_sums};
 pub(crate) use emit::{Coded, Codes, FEW_SYMBOLS, Source, count_symbols};
 pub(crate) use math::exp_each;
-pub(crate) use program::{MAX_WORD_STATES, Program, STAGE_DEPTH, Section, Stage, Step, Totals};
+pub(crate) use program::{MAX_WORD_STATES, Program, Step, Totals};
 pub(crate) use recursions::{Ending, Front, backward, forward};
 pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};
+pub(crate) use section::{STAGE_DEPTH, Section, Stage};
 pub(crate) use serial::{Walker, pad_matrix};
 pub(crate) use transfer::Transfer;
 

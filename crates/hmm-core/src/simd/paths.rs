@@ -4,9 +4,9 @@
 //! among the terms of that sum, multinomially. Copies in one state at the end of a shared prefix or
 //! word are alike from there on, so they are divided together, whichever sequences they belong to.
 
-use super::LANES;
-use super::program::{Memory, Program, Section, Step};
+use super::program::{Memory, Program, Step};
 use super::rows::Rows;
+use super::{LANES, Section};
 use crate::Generator;
 use crate::counts::add_to;
 use crate::random::multinomial;

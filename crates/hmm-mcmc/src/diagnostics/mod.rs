@@ -28,28 +28,11 @@ use ranks::Ranks;
 const MIN_CHAIN_LENGTH: usize = 4;
 const TAILS: [f64; 2] = [0.05, 0.95];
 
-/// The larger of the split R-hats of the draws' ranks and of their distances from the median.
-pub fn r_hat(chains: &[&[f64]]) -> Option<f64> {
-    let mut draws = Draws::usable(chains)?;
-    draws.rank();
-    let bulk = draws.bulk().r_hat();
-    draws.r_hat(bulk)
-}
-
 /// The effective sample size of the rank-normalised draws.
 pub fn ess_bulk(chains: &[&[f64]]) -> Option<f64> {
     let mut draws = Draws::usable(chains)?;
     draws.rank();
     draws.bulk().ess()
-}
-
-/// The smaller of the effective sample sizes of the 5% and 95% quantiles.
-///
-/// A quantile that no draw exceeds, as is common with discrete draws, counts every draw.
-pub fn ess_tail(chains: &[&[f64]]) -> Option<f64> {
-    let mut draws = Draws::usable(chains)?;
-    draws.rank();
-    Some(draws.ess_tail())
 }
 
 /// The effective sample size of the mean.
@@ -83,9 +66,11 @@ pub struct Estimate {
     pub mcse: Option<f64>,
     /// See [`ess_bulk`].
     pub ess_bulk: Option<f64>,
-    /// See [`ess_tail`].
+    /// The smaller of the effective sample sizes of the 5% and 95% quantiles. A quantile that no
+    /// draw exceeds, as is common with discrete draws, counts every draw.
     pub ess_tail: Option<f64>,
-    /// See [`r_hat`]. Infinity is saved as [`f64::MAX`], since JSON would turn it into `None`.
+    /// The larger of the split R-hats of the draws' ranks and of their distances from the median.
+    /// Infinity is saved as [`f64::MAX`], since JSON would turn it into `None`.
     #[serde(serialize_with = "save_r_hat", deserialize_with = "restore_r_hat")]
     pub r_hat: Option<f64>,
 }
@@ -112,7 +97,7 @@ impl Estimate {
         r_hat: None,
     };
 
-    /// Summarises one quantity, at less cost than calling each diagnostic.
+    /// Summarises one quantity.
     pub fn of(chains: &[&[f64]]) -> Self {
         Draws::default().estimate(chains, 0, 1)
     }

@@ -11,41 +11,53 @@ use super::sample::Sample;
 const TABULATED: usize = 128;
 const NEGLIGIBLE: f64 = 1e-11;
 
-/// A distribution on 0, 1, ..., as the random words at which each next value starts.
-struct Thresholds(Vec<u64>);
+/// The leading bits of a random word that are looked up.
+const GUIDE_BITS: u32 = 6;
 
-impl Thresholds {
-    /// `None` if the chances fall short of 1.
-    fn new(chances: impl Iterator<Item = f64>) -> Option<Self> {
-        let (mut sum, mut words) = (0.0, Vec::new());
-        for chance in chances {
-            sum += chance;
-            if sum > 1.0 - NEGLIGIBLE {
-                return Some(Self(words));
-            }
-            words.push((sum * u64::MAX as f64) as u64);
+/// A distribution on 0, 1, ..., drawn by inversion with a guide table.
+struct Table {
+    /// The largest random word that gives each value.
+    ends: Vec<u64>,
+    /// The least value for each setting of the leading bits.
+    guide: [u8; 1 << GUIDE_BITS],
+}
+
+impl Table {
+    /// The last of the chances is whatever the others leave.
+    fn new(chances: &[f64]) -> Self {
+        let running = |sum: &mut f64, chance: &f64| {
+            *sum += chance;
+            Some((*sum * u64::MAX as f64) as u64)
+        };
+        let others = chances[..chances.len() - 1].iter().scan(0.0, running);
+        let mut table = Self { ends: others.chain([u64::MAX]).collect(), guide: [0; _] };
+        let mut value = 0;
+        for lead in 0..table.guide.len() {
+            value = table.search(value, (lead as u64) << (u64::BITS - GUIDE_BITS));
+            table.guide[lead] = value as u8;
         }
-        None
+        table
     }
 
-    fn of_states(chances: &[f64]) -> Self {
-        let total: f64 = chances.iter().sum();
-        Self::new(chances.iter().map(|chance| chance / total)).unwrap_or(Self(Vec::new()))
+    fn search(&self, mut value: usize, word: u64) -> usize {
+        while self.ends[value] < word {
+            value += 1;
+        }
+        value
     }
 
     fn draw(&self, rng: &mut Generator) -> usize {
         let word: u64 = rng.random();
-        self.0.partition_point(|&threshold| threshold <= word)
+        self.search(self.guide[(word >> (u64::BITS - GUIDE_BITS)) as usize].into(), word)
     }
 }
 
 /// The state at each step of the sample.
 pub(super) fn states(sample: &Sample, draw: &Parameters, rng: &mut Generator) -> Vec<u8> {
-    let rows: Vec<_> =
-        (0..draw.states()).map(|from| Thresholds::of_states(draw.row(from))).collect();
+    let rows: Vec<_> = (0..draw.states()).map(|from| Table::new(draw.row(from))).collect();
     let mut states = vec![0; sample.panel.steps()];
     for part in &sample.parts {
-        let initial = Thresholds::of_states(part.shifted(draw).initial());
+        let initial = Table::new(part.shifted(draw).initial());
         for window in part.windows.clone() {
             let mut row = &initial;
             for state in &mut states[sample.panel.span(window)] {
@@ -86,7 +98,9 @@ impl<'a> Emitter<'a> {
             let (own, mut logs) =
                 (&draw.emission(state)[self.slot.parameters()], constants.clone());
             family.add_log_density(own, Cells { values, trials }, &mut logs);
-            (own, Thresholds::new(logs.into_iter().map(f64::exp)))
+            let chances: Vec<f64> = logs.into_iter().map(f64::exp).collect();
+            let are_all = chances.iter().sum::<f64>() > 1.0 - NEGLIGIBLE;
+            (own, are_all.then(|| Table::new(&chances)))
         };
         let emissions: Vec<_> = (0..draw.states()).map(of_state).collect();
         let value = |(&step, &trials): (&usize, &f64)| match &emissions[usize::from(states[step])] {
