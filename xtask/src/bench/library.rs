@@ -17,7 +17,8 @@ pub fn grid(bench: &Bench) -> Grid {
     Grid {
         caption: "Library calls, in CPU milliseconds:",
         jobs: "`Engine::new` | `log_likelihood` | `expected_counts` | `sample_counts` \
-            | `sample_paths` | `add_state_probabilities` | `viterbi` | `decode` | `forecast` \
+            | `sample_paths` | `add_state_probabilities` | `last_state_probabilities` \
+            | `viterbi` | `decode` | `forecast` \
             | `check` | `log_predictive_density` | `Simulator::panel`",
         states: 5,
         observations: bench.by_size(1000, 100_000),
@@ -50,6 +51,7 @@ fn measure(bench: &Bench, case: Case) -> Result<Vec<Cost>> {
         time(&mut || possible(engine.sample_counts(truth, rng, counts)))?,
         time(&mut || engine.sample_paths(truth, rng).map(drop))?,
         time(&mut || engine.add_state_probabilities(truth, filtered, smoothed))?,
+        time(&mut || engine.last_state_probabilities(truth).map(drop))?,
         time(&mut || engine.viterbi(truth).map(drop))?,
         time(&mut || predict::decode(panel, model, draws, truth, |_| Ok(())))?,
         time(&mut || predict::forecast(panel, model, draws, 1, |_| Ok(())))?,

@@ -7,7 +7,7 @@ use super::exact::Exact;
 use super::layout::{Copies, Layout};
 use super::pass::{Job, Observer};
 use crate::counts::add_to;
-use crate::{Counts, Error, Generator, Parameters};
+use crate::{Counts, Error, Generator, Parameters, simplex};
 
 impl Engine {
     /// Draws one path for each sequence, whatever its weight: the state at every step.
@@ -20,18 +20,40 @@ impl Engine {
         let mut record = |step: usize, _: &[f64], shares: &[f64]| {
             paths[step] = shares.iter().position(|&share| share > 0.0).unwrap_or(0) as u8
         };
+        self.observe_each(Job::Sample(rng.random()), parameters, &mut record)?;
+        Ok(paths)
+    }
+
+    /// The state probabilities at the last step of each sequence: a row a sequence and a column a state.
+    pub fn last_state_probabilities(&self, parameters: &Parameters) -> Result<Vec<f64>, Error> {
+        let states = parameters.states();
+        let mut table = vec![0.0; self.panel.sequences() * states];
+        let mut record = |step: usize, weights: &[f64], _: &[f64]| {
+            let (sequence, _) = self.panel.locate(step);
+            if step + 1 == self.panel.span(sequence).end {
+                let row = &mut table[sequence * states..][..states];
+                row.copy_from_slice(weights);
+                simplex::normalize(row);
+            }
+        };
+        self.observe_each(Job::Filter, parameters, &mut record)?;
+        Ok(table)
+    }
+
+    /// Runs a job on each sequence once, whatever its weight. A pass that underflows is run again,
+    /// so the observer must keep only the last that it hears of a step.
+    fn observe_each(
+        &self,
+        job: Job,
+        parameters: &Parameters,
+        observer: Observer<'_>,
+    ) -> Result<f64, Error> {
         let mut engine = self.clone();
         if !self.layout.copies.is_empty() || self.panel.weights().iter().any(|&weight| weight != 1)
         {
             engine.layout = Layout::new(&self.panel, &self.model, Copies::Ignored).into();
         }
-        engine.run(
-            Job::Sample(rng.random()),
-            parameters,
-            &mut Counts::default(),
-            Some(&mut record),
-        )?;
-        Ok(paths)
+        engine.run(job, parameters, &mut Counts::default(), Some(observer))
     }
 
     /// Adds each step's filtered and smoothed state probabilities to two tables of a row a step and a

@@ -18,12 +18,19 @@ static FREE_EXIT: [Lanes; MAX_STATES] = [Lanes::ONE; MAX_STATES];
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Job {
     Likelihood,
+    /// The forward pass, of which an observer sees at least each sequence's last step.
+    Filter,
     Expect,
     /// With the seed of the chunks' streams.
     Sample(u64),
 }
 
 impl Job {
+    /// Whether it needs to know what follows a step.
+    pub fn looks_ahead(self) -> bool {
+        matches!(self, Self::Expect | Self::Sample(_))
+    }
+
     /// The stream of the part that `keys` name, if the job draws.
     pub fn stream(self, keys: &[u64]) -> Option<Generator> {
         if let Self::Sample(seed) = self { Some(random::stream(seed, keys)) } else { None }
@@ -120,6 +127,7 @@ impl Pass<'_> {
                 let ending = Ending { lengths: &batch.lengths, weights: &batch.weights, exit };
                 match &mut generators {
                     None if job == Job::Likelihood => continue,
+                    None if job == Job::Filter => {}
                     None => self.smooth(batch, ending, buffers, tally),
                     Some((_, rng)) if batch.heaviest() > most_paths(states) => {
                         self.sample_heavy(batch, rng, buffers, tally)
@@ -129,7 +137,7 @@ impl Pass<'_> {
                     }
                 }
                 if let Some(observer) = &mut observer {
-                    self.observe(batch, buffers, observer);
+                    self.observe(job, batch, buffers, observer);
                 }
             }
             if job == Job::Expect {
@@ -217,20 +225,21 @@ impl Pass<'_> {
         self.absorb(batch, buffers, tally);
     }
 
-    fn observe(&self, batch: &Batch, buffers: &Buffers, observer: Observer<'_>) {
+    fn observe(&self, job: Job, batch: &Batch, buffers: &Buffers, observer: Observer<'_>) {
         let states = self.states();
         let (mut filtered, mut shares) = ([0.0; MAX_STATES], [0.0; MAX_STATES]);
+        let (filtered, shares) = (&mut filtered[..states], &mut shares[..states]);
         for lane in 0..LANES {
-            let per_copy = batch.weights.0[lane].recip();
-            let rows = buffers.filtered[states..]
-                .chunks_exact(states)
-                .zip(buffers.densities.chunks_exact(states));
-            for (step, (forward, weights)) in batch.lane(lane).zip(rows) {
+            let (per_copy, steps) = (batch.weights.0[lane].recip(), batch.lane(lane));
+            let first = if job == Job::Filter { steps.len().saturating_sub(1) } else { 0 };
+            for row in first..steps.len() {
+                let forward = &buffers.filtered[(row + 1) * states..][..states];
+                let weights = &buffers.densities[row * states..][..states];
                 for state in 0..states {
                     (filtered[state], shares[state]) =
                         (forward[state].0[lane], weights[state].0[lane] * per_copy);
                 }
-                observer(step, &filtered[..states], &shares[..states]);
+                observer(steps.start + row, filtered, shares);
             }
         }
     }

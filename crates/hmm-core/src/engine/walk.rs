@@ -11,7 +11,7 @@ impl Pass<'_> {
     /// Writes the ends that `job` needs of all pieces, and returns their log-likelihood.
     pub fn walk(&self, job: Job, links: &mut Links) -> f64 {
         BUFFERS.with_borrow_mut(|buffers| {
-            let backward = (job != Job::Likelihood).then(|| self.walk_back(links, buffers));
+            let backward = job.looks_ahead().then(|| self.walk_back(links, buffers));
             let forward = self.walk_on(job.stream(&[]), links, buffers);
             backward.filter(|_| !forward.is_nan()).unwrap_or(forward)
         })

@@ -48,7 +48,7 @@ pub(super) fn exp<S: Simd, const M: usize>(x: [f64x8<S>; M]) -> [f64x8<S>; M] {
     // It meets 2ʳ at the Chebyshev nodes of [−½, ½].
     const POWER: [f64; 11] = [
         1.0,
-        0.693_147_180_559_95,
+        LN_2 + 4.7e-15,
         0.240_226_506_959_100_97,
         0.055_504_108_664_447_72,
         0.009_618_129_107_606_888,

@@ -135,8 +135,8 @@ fn forward_rows<S: Simd, const N: usize>(
         *predicted = saved.load(simd);
     }
     let (mut exponent, mut safe) = (front.exponent.load(simd), mask64x8::splat(simd, true));
-    let (mut shift, mut left) = (front.shift.load(simd), densities.len() / states);
-    for row in 0..left {
+    let (mut shift, rows) = (front.shift.load(simd), densities.len() / states);
+    for row in 0..rows {
         let densities = &mut densities[row * states..][..states];
         let filtered = &mut filtered[row * states..][..states];
         if let Some(source) = source {
@@ -145,8 +145,7 @@ fn forward_rows<S: Simd, const N: usize>(
         for state in 0..states {
             current[state] = predicted[state] * densities[state].load(simd);
         }
-        left -= 1;
-        if left.is_multiple_of(RESCALE_EVERY) {
+        if (rows - 1 - row).is_multiple_of(RESCALE_EVERY) {
             let total = total(current);
             let (power, scale) = math::magnitude(total);
             safe &= total.simd_gt(SAFE_TOTAL);

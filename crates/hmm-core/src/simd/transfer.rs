@@ -82,8 +82,8 @@ fn advance_rows<S: Simd, const N: usize>(
             load(simd, matrix, current);
             multiply::<S, N>(current, transition, next);
             let scale = f64x8::splat(simd, 1.0) / total(current);
-            for to in 0..states {
-                front.predicted[to].store(next[to] * scale);
+            for (predicted, &next) in front.predicted.iter_mut().zip(&*next) {
+                predicted.store(next * scale);
             }
             return Some(row + 1);
         }

@@ -196,6 +196,13 @@ impl Case<'_> {
             engine.add_state_probabilities(parameters, &mut filtered, &mut smoothed).unwrap();
             assert_all_close(&filtered, &truth.filtered, 1e-10);
             assert_all_close(&smoothed, &truth.smoothed, 1e-10);
+            let rows: Vec<_> = truth.filtered.chunks(parameters.states()).collect();
+            let last: Vec<_> = self.panel.spans().map(|(steps, _)| rows[steps.end - 1]).collect();
+            assert_all_close(
+                &engine.last_state_probabilities(parameters).unwrap(),
+                &last.concat(),
+                1e-10,
+            );
         }
     }
 

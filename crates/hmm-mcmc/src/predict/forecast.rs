@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use hmm_core::family::Support;
-use hmm_core::{Engine, Error, Model, Panel, Parameters};
+use hmm_core::{Error, Model, Panel, Parameters};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::draws::{advance, mean_states, step_cost, thin};
 use super::mixture::{self, Mixture};
-use super::sequences::{Group, engine_for, filtered, renumber};
+use super::sequences::{Group, engine_for, renumber};
 
 /// The most steps that a forecast looks ahead.
 pub const MAX_STEPS: usize = 100_000;
@@ -76,8 +76,8 @@ pub fn forecast<E: From<Error>>(
     let states = mean_states(draws)?;
     let row_cost = states * (states + 4.0 * width as f64);
     let cost = |group: &Group| {
-        // Each draw's tables are allocated afresh, which doubles the cost of a step.
-        2.0 * group.distinct_steps(panel) * step_cost(model, states)
+        // Filtering alone is a fraction of the work for all state probabilities.
+        0.25 * group.distinct_steps(panel) * step_cost(model, states)
             + (group.distinct.len() * steps) as f64 * row_cost
     };
     let draws = thin(draws, BUDGET / groups.iter().map(cost).sum::<f64>(), 32, 1000);
@@ -157,12 +157,8 @@ impl<'a> Forecaster<'a> {
     /// For each sequence, the weight of each state of each draw at its last step.
     fn last_weights(&self, sequences: &[usize]) -> Result<Vec<Vec<f64>>, Error> {
         let engine = engine_for(self.panel, self.model, sequences.iter().copied())?;
-        let last_rows = |engine: &mut Engine, draw: &&Parameters| -> Result<Vec<f64>, Error> {
-            let (table, states) = (filtered(engine, draw)?, draw.states());
-            let rows = engine.panel().spans().map(|(span, _)| &table[(span.end - 1) * states..]);
-            Ok(rows.flat_map(|row| &row[..states]).copied().collect())
-        };
-        let of_draws: Vec<_> = self.draws.par_iter().map_with(engine, last_rows).collect();
+        let of_draws: Vec<_> =
+            self.draws.par_iter().map(|draw| engine.last_state_probabilities(draw)).collect();
         let mut weights = vec![Vec::new(); sequences.len()];
         for (rows, draw) in of_draws.into_iter().zip(&self.draws) {
             let rows = rows.map_err(|error| renumber(error, |place| sequences[place]))?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hmm_core::{Engine, Error, Model, Panel, Parameters};
+use hmm_core::{Engine, Error, Model, Panel};
 use rustc_hash::FxHashMap;
 
 /// Longer sequences are not worth comparing.
@@ -28,14 +28,6 @@ pub(super) fn renumber(error: Error, original: impl Fn(usize) -> usize) -> Error
     }
 }
 
-/// The filtered state probabilities of the engine's data: a row a step and a column a state.
-pub(super) fn filtered(engine: &mut Engine, draw: &Parameters) -> Result<Vec<f64>, Error> {
-    let mut filtered = vec![0.0; engine.panel().steps() * draw.states()];
-    let mut smoothed = filtered.clone();
-    engine.add_state_probabilities(draw, &mut filtered, &mut smoothed)?;
-    Ok(filtered)
-}
-
 /// Consecutive sequences, with the identical ones found.
 pub(super) struct Group {
     pub sequences: Range<usize>,
@@ -49,7 +41,7 @@ impl Group {
     /// The sequences from `start` on, as far as they are of at most `most` kinds.
     pub fn gather(panel: &Panel, start: usize, most: usize) -> Self {
         let mut group = Self { sequences: start..start, distinct: Vec::new(), kinds: Vec::new() };
-        let mut seen = FxHashMap::<Vec<u64>, usize>::default();
+        let (mut seen, mut key) = (FxHashMap::<Vec<u64>, usize>::default(), Vec::new());
         for sequence in start..panel.sequences() {
             let (span, fresh) = (panel.span(sequence), group.distinct.len());
             let kind = if span.len() > LONGEST_SHARED {
@@ -57,7 +49,9 @@ impl Group {
             } else {
                 let cells = panel.channels().iter().map(|channel| channel.cells(span.clone()));
                 let values = cells.flat_map(|cells| cells.values.iter().chain(cells.trials));
-                *seen.entry(values.map(|value| value.to_bits()).collect()).or_insert(fresh)
+                key.clear();
+                key.extend(values.map(|value| value.to_bits()));
+                seen.get(&key).copied().unwrap_or_else(|| *seen.entry(key.clone()).or_insert(fresh))
             };
             if kind == most {
                 break;

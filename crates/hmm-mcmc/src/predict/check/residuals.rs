@@ -11,7 +11,7 @@ use super::column::{Column, Pairs};
 use super::sample::Sample;
 use super::{Finding, LEVEL, ResidualTest, Residuals};
 use crate::predict::draws::{advance, mean_states, thin};
-use crate::predict::sequences::{engine_for, filtered};
+use crate::predict::sequences::engine_for;
 
 /// The values, times the states and the draws, that the draws are thinned to.
 const BUDGET: f64 = 3e5;
@@ -65,7 +65,9 @@ fn expected_states(
     let (states, mut expected) = (draw.states(), Vec::new());
     for (part, engine) in sample.parts.iter().zip(engines) {
         let (draw, first) = (part.shifted(draw), expected.len());
-        let table = filtered(engine, &draw)?;
+        let mut table = vec![0.0; engine.panel().steps() * states];
+        let mut smoothed = table.clone();
+        engine.add_state_probabilities(&draw, &mut table, &mut smoothed)?;
         expected.resize(first + table.len(), 0.0);
         for (span, _) in engine.panel().spans() {
             let own = span.start * states..span.end * states;
