@@ -77,11 +77,11 @@ fn keys_from_digits(panel: &Panel) -> Option<(Vec<u16>, usize)> {
 }
 
 fn keys_from_hashing(panel: &Panel) -> Option<(Vec<u16>, usize)> {
-    let mut seen = FxHashMap::default();
+    // A table pays only if its entries are used several times each.
+    let (mut seen, most) = (FxHashMap::default(), (panel.steps() / 4).clamp(16, MAX_SYMBOLS));
     let key = |step: usize| {
         let fresh = seen.len();
-        (fresh < MAX_SYMBOLS)
-            .then(|| *seen.entry(Run(panel, step..step + 1)).or_insert(fresh as u16))
+        (fresh < most).then(|| *seen.entry(Run(panel, step..step + 1)).or_insert(fresh as u16))
     };
     let keys = (0..panel.steps()).map(key).collect::<Option<_>>()?;
     Some((keys, seen.len()))

@@ -5,7 +5,8 @@
 
 use hmm_core::family::Support;
 use hmm_core::{Cells, Family, Parameters, Slot};
-use nalgebra::DVectorView;
+
+use crate::diagnostics::dot;
 
 /// The levels of a forecast's quantiles.
 pub const QUANTILES: [f64; 5] = [0.025, 0.05, 0.5, 0.95, 0.975];
@@ -38,10 +39,6 @@ pub(super) fn width(slot: &Slot) -> usize {
         Support::Labels(labels) => 1 + labels,
         _ => 1 + QUANTILES.len(),
     }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    DVectorView::from(a).dot(&DVectorView::from(b))
 }
 
 impl<'a> Mixture<'a> {
