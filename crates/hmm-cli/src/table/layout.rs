@@ -1,6 +1,6 @@
 //! Decides which column plays which part, and walks the data rows.
 
-use super::cell::{Key, fold};
+use super::cell::{Key, Missing, fold};
 use super::error::{listed, misuse, quoted, refuse};
 use super::header::{Header, Sample};
 use super::rows::{Row, Text};
@@ -181,6 +181,9 @@ fn with_model_columns(sample: &Sample, request: Request) -> DataOptions {
         && options.wide.is_none()
     {
         let header = sample.header_where(|header| channels.iter().all(|one| header.has(&one.name)));
+        let header = header.filter(|header| {
+            channels.len() > 1 || holds_names(header, sample, &options, &channels[0].levels)
+        });
         if header.is_some() || channels.len() > 1 {
             let names = channels.iter().map(|channel| channel.name.clone());
             options.values = names.map(|name| ValueColumn { name, family: None }).collect();
@@ -193,6 +196,18 @@ fn with_model_columns(sample: &Sample, request: Request) -> DataOptions {
         options.time = options.time.or(spare("time"));
     }
     options
+}
+
+/// Whether a row with a channel's name in it is the header, and not a title or a row of its labels.
+fn holds_names(row: &Header, sample: &Sample, options: &DataOptions, levels: &[String]) -> bool {
+    let is_label = |name: &String| {
+        Missing::new(&options.missing).has_text(name)
+            || levels.iter().any(|level| Key::of(level) == Key::of(name))
+    };
+    sample.header(options).is_ok_and(|usual| {
+        usual.titles == row.titles
+            && (usual.line.is_some() || !(options.no_header || row.names.iter().all(is_label)))
+    })
 }
 
 fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Values> {

@@ -51,6 +51,20 @@ fn a_model_of_one_channel_takes_any_layout() {
 }
 
 #[test]
+fn a_label_or_title_spelled_like_the_channel_is_no_header() {
+    for file in [
+        "growth,growth\nvalue,growth\ngrowth,value\n",
+        "value,growth\ngrowth,value\n",
+        "Value\n0,1,1\n1,0,0\n",
+    ] {
+        let data = read(file, "");
+        assert_eq!(cells(&like(file, "", &data.schema).unwrap()), cells(&data));
+    }
+    let schema = read("y\nn\ny\n", "--value y").schema;
+    assert_eq!(cells(&like("t,y\n1,y\n2,n\n", "", &schema).unwrap()), "1 0");
+}
+
+#[test]
 fn saved_options_are_the_default() {
     let saved = options(&format!("{LONG} --missing -99"));
     assert_eq!(options("").or_saved(&saved), saved);
