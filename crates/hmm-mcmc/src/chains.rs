@@ -1,13 +1,23 @@
 //! The driver: several chains, run in slices that can be saved and continued.
 
 use hmm_core::{Engine, Generator, Parameters, random};
+use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Kernel, State, Stop, Stopped, Workspace};
+use crate::kernel::{Boost, Kernel, State, Stop, Stopped, Workspace};
 
 /// A chain whose K changes keeps between half this many and this many sets of parameters.
 const SAMPLE_SIZE: usize = 256;
+
+/// What one chain's steps, recorded or not, have seen of one K.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// The iterations that its steps there are worth.
+    pub iterations: f64,
+    /// The steps that ended there and began elsewhere.
+    pub arrivals: u64,
+}
 
 /// One chain's draws.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +30,7 @@ pub struct Trace {
     pub log_posterior: Vec<f64>,
     /// The parameters of evenly spaced draws, numbered as the chain left them.
     pub parameters: Vec<Parameters>,
+    tallies: Vec<Tally>,
     /// The draws from one set of parameters to the next.
     spacing: usize,
 }
@@ -43,6 +54,17 @@ impl Trace {
         Self { spacing: 1, ..Self::default() }
     }
 
+    /// What the chain has seen of one K.
+    pub fn tally(&self, states: usize) -> Tally {
+        self.tallies.get(states).copied().unwrap_or_default()
+    }
+
+    fn add(&mut self, states: usize, more: Tally) {
+        self.tallies.resize(self.tallies.len().max(states + 1), Tally::default());
+        self.tallies[states].iterations += more.iterations;
+        self.tallies[states].arrivals += more.arrivals;
+    }
+
     /// A copy with `draws` evenly spaced draws, or with all if it has no more than that.
     pub fn thinned_to(&self, draws: usize) -> Self {
         Self {
@@ -50,6 +72,7 @@ impl Trace {
             log_likelihood: pick(&self.log_likelihood, draws),
             log_posterior: pick(&self.log_posterior, draws),
             parameters: pick(&self.parameters, draws.div_ceil(self.spacing.max(1))),
+            tallies: self.tallies.clone(),
             spacing: self.spacing,
         }
     }
@@ -69,6 +92,7 @@ impl Trace {
 
     /// Adds draws that have parameters wherever the present spacing wants them.
     fn append(&mut self, more: Self, limit: usize) {
+        more.tallies.into_iter().enumerate().for_each(|(states, more)| self.add(states, more));
         self.states.extend(more.states);
         self.log_likelihood.extend(more.log_likelihood);
         self.log_posterior.extend(more.log_posterior);
@@ -91,10 +115,13 @@ pub struct Chains {
     current: Vec<Parameters>,
     traces: Vec<Trace>,
     parameter_limit: usize,
+    boost: Boost,
     thinning: usize,
     warmup: usize,
     iterations: usize,
+    /// The work since the warm-up, and the mean for an iteration when last known.
     work: f64,
+    iteration_work: Option<f64>,
 }
 
 impl Chains {
@@ -107,16 +134,28 @@ impl Chains {
             current: starts,
             traces,
             parameter_limit: usize::MAX,
+            boost: Boost::NONE,
             thinning: 1,
             warmup: 0,
             iterations: 0,
             work: 0.0,
+            iteration_work: None,
         }
     }
 
     /// Keeps the parameters of a few hundred draws a chain, not of all.
     pub fn sparse(self) -> Self {
         Self { parameter_limit: SAMPLE_SIZE, ..self }
+    }
+
+    /// How much more often than the posterior the chains visit the larger K.
+    pub fn boost(&self) -> Boost {
+        self.boost
+    }
+
+    /// Changes that.
+    pub fn set_boost(&mut self, boost: Boost) {
+        self.boost = boost;
     }
 
     /// Adds `draws` draws to each chain. One step of the kernel that `make_kernel` gives is an iteration.
@@ -132,10 +171,19 @@ impl Chains {
             let (mut workspace, mut kernel, mut more) =
                 (Workspace::new(engine), make_kernel(), Trace::empty());
             let mut state = State::new(start.clone(), &mut workspace);
+            workspace.boost = self.boost;
             for draw in trace.states.len()..trace.states.len() + draws {
-                for _ in 0..self.thinning {
+                let mut iterations = 0;
+                while iterations < self.thinning {
                     Stopped::check(stop)?;
+                    let before = state.states();
                     kernel.step(&mut state, rng, &mut workspace);
+                    let (after, worth) = (state.states(), self.boost.at(state.states()).recip());
+                    more.add(
+                        after,
+                        Tally { iterations: worth, arrivals: u64::from(after != before) },
+                    );
+                    iterations += usize::from(worth >= 1.0 || rng.random_bool(worth));
                 }
                 more.states.push(state.states() as u8);
                 more.log_likelihood.push(state.log_likelihood);
@@ -160,13 +208,14 @@ impl Chains {
         }
         self.slices += 1;
         self.iterations += draws * self.thinning;
+        self.iteration_work = Some(self.work / (self.iterations - self.warmup).max(1) as f64);
         Ok(())
     }
 
     /// Declares all draws so far to be warm-up.
     pub fn discard(&mut self) {
         self.traces.fill(Trace::empty());
-        (self.warmup, self.thinning) = (self.iterations, 1);
+        (self.warmup, self.thinning, self.work) = (self.iterations, 1, 0.0);
     }
 
     /// Keeps every other draw, from the start and from now on.
@@ -208,6 +257,6 @@ impl Chains {
 
     /// The mean work in one iteration of all chains; `None` before the first.
     pub fn iteration_work(&self) -> Option<f64> {
-        (self.iterations > 0).then(|| self.work / self.iterations as f64)
+        self.iteration_work
     }
 }

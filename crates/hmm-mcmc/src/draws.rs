@@ -91,7 +91,7 @@ impl Draws {
             .step_by((length * traces.len()).div_ceil(LEARNING_DRAWS))
             .map(|draw| draw.0.clone())
             .collect();
-        let mut pivot = Pivot::at(&spare);
+        let mut pivot = Pivot::new(&spare, &sample);
         pivot.refine(&sample);
         pivot.renumber(&conventional_order(
             model,

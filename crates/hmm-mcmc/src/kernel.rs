@@ -2,6 +2,7 @@
 
 use hmm_core::{Costs, Counts, Engine, Generator, MAX_STATES, Model, Parameters};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 pub use crate::metropolis::Info;
 
@@ -66,6 +67,28 @@ impl Info {
     pub const REFUSED: Self = Self { accepted: false, probability: 0.0 };
 }
 
+/// Makes chains visit the larger K more often than the posterior does, without changing their draws.
+///
+/// Moves treat the prior of each K above `above` as `factor` times larger, and in return only one in
+/// `factor` of the steps that end there counts as an iteration. Rare long visits become many short ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Boost {
+    /// The largest K that is left alone.
+    pub above: usize,
+    /// At least 1.
+    pub factor: f64,
+}
+
+impl Boost {
+    /// No boost.
+    pub const NONE: Self = Self { above: MAX_STATES, factor: 1.0 };
+
+    /// The factor of one K.
+    pub fn at(&self, states: usize) -> f64 {
+        if states > self.above { self.factor } else { 1.0 }
+    }
+}
+
 /// One chain's engine and working memory. It meters the work done, in the engine's nominal nanoseconds.
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -75,6 +98,7 @@ pub struct Workspace {
     pub counts: Counts,
     /// Where a kernel writes what it proposes.
     pub proposal: Parameters,
+    pub(crate) boost: Boost,
     costs: [Option<Costs>; MAX_STATES],
     work: f64,
 }
@@ -87,6 +111,7 @@ impl Workspace {
             engine: engine.clone(),
             counts: Counts::default(),
             proposal,
+            boost: Boost::NONE,
             costs: [None; MAX_STATES],
             work: 0.0,
         }
@@ -125,6 +150,17 @@ impl Workspace {
     pub fn score_proposal(&mut self) -> f64 {
         self.work += self.costs(self.proposal.states()).likelihood;
         self.engine.log_likelihood(&self.proposal)
+    }
+
+    /// Adds work that is not a pass over the data.
+    pub(crate) fn charge(&mut self, work: f64) {
+        self.work += work;
+    }
+
+    /// Writes the counts expected under `parameters`, and returns the log-likelihood.
+    pub(crate) fn expected_counts(&mut self, parameters: &Parameters) -> f64 {
+        self.work += self.costs(parameters.states()).expectation;
+        self.engine.expected_counts(parameters, &mut self.counts)
     }
 
     /// Draws paths under `parameters` into `counts`, and returns the log-likelihood.
@@ -176,7 +212,8 @@ impl Workspace {
         state: &mut State,
         rng: &mut Generator,
     ) -> Info {
-        let info = Info::decide(log_ratio, rng);
+        let boost = self.boost.at(self.proposal.states()) / self.boost.at(state.states());
+        let info = Info::decide(if boost == 1.0 { log_ratio } else { log_ratio + boost.ln() }, rng);
         if info.accepted {
             std::mem::swap(&mut state.parameters, &mut self.proposal);
             state.log_likelihood = log_likelihood;

@@ -40,10 +40,10 @@ pub mod predict;
 mod relabel;
 mod within;
 
-pub use chains::{Chains, Trace};
+pub use chains::{Chains, Tally, Trace};
 pub use draws::{Draws, Quantity};
 pub use gibbs::Gibbs;
 pub use hmm_core;
-pub use kernel::{Info, Kernel, State, Stop, Stopped, Workspace};
+pub use kernel::{Boost, Info, Kernel, State, Stop, Stopped, Workspace};
 pub use local::Local;
 pub use within::{Mix, Move, Within};

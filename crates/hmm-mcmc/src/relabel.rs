@@ -2,6 +2,7 @@
 
 use hmm_core::Parameters;
 use serde::{Deserialize, Serialize};
+use statrs::statistics::Statistics;
 
 use crate::assignment;
 
@@ -44,21 +45,29 @@ impl Assignment {
 }
 
 impl Pivot {
-    /// A pivot at one set of parameters. Each feature is scaled by its spread over the states.
-    pub fn at(parameters: &Parameters) -> Self {
-        let states = parameters.states();
-        let mut centres = Vec::new();
-        features(parameters, &mut centres);
+    /// A pivot at `centre`, for parameters that vary as `draws` do, however those are numbered.
+    ///
+    /// A feature's scale is how much its values, sorted over the states, vary between draws. One
+    /// that all states share then counts for little beside one that tells them apart.
+    pub fn new(centre: &Parameters, draws: &[Parameters]) -> Self {
+        let (states, mut centres, mut own) = (centre.states(), Vec::new(), Vec::new());
+        features(centre, &mut centres);
         let width = centres.len() / states;
-        let precision = |feature: usize| {
-            let values = centres[feature..].iter().step_by(width);
-            let mean = values.clone().sum::<f64>() / states as f64;
-            let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / states as f64;
-            // The chain's two features only break ties between emissions.
-            if feature + 2 >= width { 1.0 } else { (variance + 1e-300).recip() }
+        let mut ranked = vec![Vec::new(); centres.len()];
+        for draw in draws.iter().chain([centre]) {
+            features(draw, &mut own);
+            for (feature, ranks) in ranked.chunks_exact_mut(states).enumerate() {
+                let mut values: Vec<f64> = own[feature..].iter().step_by(width).copied().collect();
+                values.sort_by(f64::total_cmp);
+                ranks.iter_mut().zip(values).for_each(|(rank, value)| rank.push(value));
+            }
+        }
+        let precision = |ranks: &[Vec<f64>]| {
+            let variance = ranks.iter().map(|rank| rank.population_variance()).mean();
+            (variance + 1e-12 * ranks.concat().population_variance() + 1e-300).recip()
         };
-        let precisions = (0..centres.len()).map(|entry| precision(entry % width)).collect();
-        Self { states, centres, precisions }
+        let precisions = ranked.chunks_exact(states).map(precision).collect::<Vec<_>>();
+        Self { states, centres, precisions: precisions.repeat(states) }
     }
 
     /// Moves the pivot to the middle of `draws`, each numbered to match it, as k-means would.

@@ -8,7 +8,7 @@ use hmm_mcmc::{Gibbs, Info, Kernel, State, Within, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Sampler;
-use crate::jump::{BirthDeath, Reversible, Shuffle, SplitMerge};
+use crate::jump::{Mixture, Reversible, Shuffle, SplitMerge};
 use crate::survey::{NEGLIGIBLE, Region, Survey};
 
 /// Everything that is tuned about a set of chains. It stays frozen while they run.
@@ -19,12 +19,13 @@ pub(crate) struct Recipe {
     observations: f64,
     charts: Vec<Chart>,
     appeal: Vec<f64>,
-    /// The rounds in an iteration. The next four say what a round holds, on average.
+    /// Below this K there is next to no mass.
+    floor: usize,
+    /// The rounds in an iteration. The next three say what a round holds, on average.
     rounds: usize,
     /// Likelihoods' worth of moves that keep K.
     within: f64,
-    splits: f64,
-    births: f64,
+    jumps: f64,
     chart_jumps: f64,
 }
 
@@ -47,19 +48,26 @@ impl Recipe {
             .collect();
         let workspace = &mut Workspace::new(engine);
         let likelihood = workspace.costs(typical).likelihood;
-        let (rounds, within, splits) = if states.start() < states.end() {
-            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, 1.5, 1.0)
+        let (rounds, within, jumps) = if states.start() < states.end() {
+            // Where no other K is in play, jumps are only a check on the survey.
+            let is_alone = [typical - 1, typical + 1]
+                .into_iter()
+                .all(|near| !states.contains(&near) || survey.is_ruled_out(near, typical));
+            let (within, jumps) = if is_alone { (2.0, 0.4) } else { (1.2, 1.0) };
+            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, within, jumps)
         } else {
             // An iteration should be worth its record: about one independent draw.
-            let draw_work =
-                regions.first().map_or(0.0, |region| region.pilot.chart.mix().draw_work);
+            let chart = regions.first().map(|region| &region.pilot.chart);
+            let draw_work = chart.map_or(0.0, |chart| chart.mix().draw_work);
+            let worthy = draw_work * if draw_work > 1e6 { 0.7 } else { 1.5 };
             let within = if draw_work > 0.0 {
-                (2.0 * draw_work / likelihood).min((2e7 / likelihood).max(2.0)).clamp(1.5, 2000.0)
+                (worthy.min(2e7) / likelihood).clamp(2.0, 2000.0)
             } else {
                 20.0
             };
             let rounds = (within / 8.0).ceil();
-            (rounds as usize, within / rounds, if within > 8.0 { 1.0 } else { 0.03 })
+            let has_spare = typical > survey.supported() || chart.is_none_or(Chart::is_loose);
+            (rounds as usize, within / rounds, if has_spare { 1.0 } else { 0.03 })
         };
 
         let crossing = Crossing::plan(&regions, survey.supported().max(*states.start()), workspace);
@@ -68,24 +76,25 @@ impl Recipe {
             (2.0 * change_work * crossing.changes / crossing.work).clamp(0.05, 4.0)
         });
         let chart_jumps = if crossing.work > 0.0 {
-            (share * (within + splits) * likelihood / crossing.work).min(0.5)
+            (share * (within + jumps) * likelihood / crossing.work).min(0.5)
         } else {
             0.0
         };
         let appeal = crossing.appeal;
 
         let charts = regions.iter().map(|region| region.pilot.chart.clone()).collect();
-        let births = 0.3 * BirthDeath::worth(observations);
+        let floor =
+            states.clone().find(|&states| !survey.is_ruled_out(states, typical)).unwrap_or(typical);
         Self {
             sampler,
             states,
             observations,
             charts,
             appeal,
+            floor,
             rounds,
             within,
-            splits,
-            births,
+            jumps,
             chart_jumps,
         }
     }
@@ -107,19 +116,30 @@ impl Recipe {
                 .any(|(chart, &appeal)| chart.states() == states && appeal > 0.0)
     }
 
+    /// Only moves that keep K may have rates that depend on it. Above the floor they carry a chain
+    /// back along a ridge to where it can jump, if they have a chart.
+    fn within_at(&self, states: usize) -> f64 {
+        let is_ridge = |chart: &Chart| chart.states() == states && chart.is_loose();
+        self.within
+            * if states > self.floor && self.charts.iter().any(is_ridge) { 4.0 } else { 1.0 }
+    }
+
     pub fn sweep(&self) -> Sweep<'_> {
-        let split = if self.sampler == Sampler::Auto {
-            SplitMerge::for_observations(self.observations)
-        } else {
-            SplitMerge::textbook()
+        let jumps = || Mixture::new(&self.charts, self.observations);
+        let upward = |states: usize| match states {
+            _ if states == *self.states.end() => 0.0,
+            _ if states == *self.states.start() => 1.0,
+            _ if states == self.floor => 0.95,
+            _ if states == self.floor + 1 => 0.35,
+            _ => 0.5,
         };
         Sweep {
             recipe: self,
             within: Within::new(&self.charts, self.observations),
-            shuffle: Shuffle::new(split.clone()),
-            split: Reversible::new(split, self.states.clone()),
-            birth: Reversible::new(BirthDeath, self.states.clone()),
+            shuffle: Shuffle::new(jumps()),
+            jump: Reversible::new(jumps(), self.states.clone()).leaning(upward),
             chart_jump: ChartJump::new(&self.charts, self.appeal.clone()),
+            textbook: Reversible::new(SplitMerge::textbook(), self.states.clone()),
         }
     }
 }
@@ -175,9 +195,9 @@ impl Crossing {
 pub(crate) struct Sweep<'a> {
     recipe: &'a Recipe,
     within: Within<'a>,
-    shuffle: Shuffle<SplitMerge>,
-    split: Reversible<SplitMerge>,
-    birth: Reversible<BirthDeath>,
+    shuffle: Shuffle<Mixture<'a>>,
+    jump: Reversible<Mixture<'a>>,
+    textbook: Reversible<SplitMerge>,
     chart_jump: ChartJump<'a>,
 }
 
@@ -186,21 +206,19 @@ impl Kernel for Sweep<'_> {
         let recipe = self.recipe;
         if recipe.sampler == Sampler::Textbook {
             Gibbs.step(state, rng, workspace);
-            return self.split.step(state, rng, workspace);
+            return self.textbook.step(state, rng, workspace);
         }
         for _ in 0..recipe.rounds {
-            // Only moves that keep K may have rates that depend on it.
             self.within.spend(
-                recipe.within * workspace.costs(state.states()).likelihood,
+                recipe.within_at(state.states()) * workspace.costs(state.states()).likelihood,
                 state,
                 rng,
                 workspace,
             );
             if recipe.states.start() < recipe.states.end() {
-                self.split.repeat(recipe.splits, state, rng, workspace);
-                self.birth.repeat(recipe.births, state, rng, workspace);
+                self.jump.repeat(recipe.jumps, state, rng, workspace);
             } else {
-                self.shuffle.repeat(recipe.splits, state, rng, workspace);
+                self.shuffle.repeat(recipe.jumps, state, rng, workspace);
             }
             self.chart_jump.repeat(recipe.chart_jumps, state, rng, workspace);
         }

@@ -116,9 +116,12 @@ fn sensitivity(input: &Input) -> Option<(Grade, String)> {
             grade = Grade::Caution;
         }
     }
-    let verdict = match grade {
-        Grade::Good => "The answer holds under other transition priors",
-        _ => "The answer depends on the transition prior",
+    let (grade, verdict) = match grade {
+        Grade::Good if input.posterior.converged() => {
+            (grade, "The answer holds under other transition priors")
+        }
+        Grade::Good => (Grade::Neutral, "Under other transition priors"),
+        _ => (grade, "The answer depends on the transition prior"),
     };
     let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(" and "));
     // No line may break inside an equation.

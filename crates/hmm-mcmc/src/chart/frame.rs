@@ -10,7 +10,7 @@ pub(super) fn square(vector: &[f64]) -> f64 {
     dot(vector, vector)
 }
 
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     nalgebra::DVectorView::from(a).dot(&nalgebra::DVectorView::from(b))
 }
 

@@ -7,6 +7,7 @@
 
 mod anneal;
 mod frame;
+mod guide;
 mod hamiltonian;
 mod pilot;
 mod proposals;
@@ -17,6 +18,7 @@ use hmm_core::{Model, Parameters};
 use serde::{Deserialize, Serialize};
 
 pub use anneal::{Annealer, ChartJump};
+pub use guide::{Growth, Guide};
 pub use hamiltonian::Hamiltonian;
 pub use pilot::{Companion, Pilot};
 pub use proposals::{Independence, Walk};
@@ -39,6 +41,8 @@ pub struct Chart {
     pivot: Pivot,
     warp: Warp,
     frame: Frame,
+    /// The log-likelihood at the mode.
+    summit: f64,
     /// The leapfrog step and the mean length of a trajectory, in the frame's units.
     step: f64,
     duration: f64,

@@ -1,6 +1,6 @@
 //! The warm-up that makes a chart: a few walkers explore one mode, and every tuning is then frozen.
 
-use hmm_core::{Engine, Parameters, random};
+use hmm_core::{Engine, Model, Parameters, random};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -62,9 +62,10 @@ impl Pilot {
         Ok(frame.map(|frame| Self {
             chart: Chart {
                 states: mode.states(),
-                pivot: Pivot::at(&mode.parameters),
+                pivot: Pivot::new(&mode.parameters, &nearby(mode, &warp, &frame, engine.model())),
                 warp,
                 frame,
+                summit: mode.log_likelihood,
                 step: 0.7 / (size as f64).powf(0.25),
                 duration: 1.5,
                 freedom: 4.0,
@@ -216,8 +217,9 @@ impl Pilot {
         let covariance = &factor * factor.transpose();
         // The less the data pin a coordinate down, the heavier the posterior's tails. With many
         // coordinates, heavy tails waste most proposals.
-        self.chart.freedom =
-            (2.0 + 0.07 * covariance.len() as f64 / covariance.diagonal().max().sqrt()).min(200.0);
+        let size = covariance.nrows() as f64;
+        self.chart.freedom = (2.0 + 0.07 * size * size / covariance.diagonal().max().sqrt())
+            .min((2.5 * size).clamp(20.0, 200.0));
         if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
             self.chart.walk = walk;
         }
@@ -307,6 +309,20 @@ impl Pilot {
             ((ladder.steps as f64 * excess.clamp(2.0, 4.0)) as usize).max(least).min(MAX_RUNGS);
         true
     }
+}
+
+/// Parameters that vary about a mode as its frame says. The same every time, since they only set scales.
+fn nearby(mode: &Mode, warp: &Warp, frame: &Frame, model: &Model) -> Vec<Parameters> {
+    let (rng, mut straight, mut free) = (&mut random::stream(0, &[]), Vec::new(), Vec::new());
+    let draw = |_| {
+        let white: Vec<f64> = (0..frame.dimension()).map(|_| random::normal(rng)).collect();
+        frame.unwhiten(&white, &mut straight);
+        warp.restore(&straight, &mut free);
+        let mut parameters = mode.parameters.clone();
+        model.from_free(mode.states(), &free, &mut parameters);
+        parameters
+    };
+    (0..32).map(draw).collect()
 }
 
 /// Takes a covariance's root between unconstrained and straightened coordinates, near their centre.

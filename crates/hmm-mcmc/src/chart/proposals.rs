@@ -11,7 +11,10 @@ use crate::metropolis::AdaptiveMetropolis;
 
 /// The share of independence proposals that keep part of the present position. They free a chain from
 /// a tail where the t is too thin, and where it would otherwise stay for hundreds of steps.
-const PARTIAL: f64 = 0.25;
+const PARTIAL: f64 = 0.1;
+/// Where the t is near Gaussian, the others lean this far to the opposite side, which offsets the
+/// correlation that rejections leave.
+const REFLECTION: f64 = 0.3;
 
 /// Proposes afresh from a Student t around the mode. Where the posterior is near Gaussian, nearly
 /// every likelihood buys an independent draw.
@@ -58,14 +61,17 @@ impl Kernel for Independence<'_> {
         let Some((index, before)) = current else { return Info::REFUSED };
         let chart = &charts[index];
         // Given the t's scale, a Crank-Nicolson step keeps the t too, so the ratio is the same.
-        let (kept, shape, rate) = if rng.random_bool(PARTIAL) {
-            (
-                rng.random_range(0.5..0.95),
-                chart.freedom + white.len() as f64,
-                chart.freedom + square(white),
-            )
+        let kept = if rng.random_bool(PARTIAL) {
+            rng.random_range(0.5..0.95)
+        } else if chart.freedom > white.len() as f64 {
+            -REFLECTION
         } else {
-            (0.0, chart.freedom, chart.freedom)
+            0.0
+        };
+        let (shape, rate) = if kept == 0.0 {
+            (chart.freedom, chart.freedom)
+        } else {
+            (chart.freedom + white.len() as f64, chart.freedom + square(white))
         };
         let radius = (0.5 * rate * (1.0 - kept * kept) / random::gamma(0.5 * shape, rng)).sqrt();
         particle.position.clear();

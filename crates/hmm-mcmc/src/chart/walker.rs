@@ -84,7 +84,8 @@ impl Walker<'_> {
             within.hamiltonian.step(state, rng, workspace);
             log_stretch +=
                 1.5 * (within.hamiltonian.accuracy - ACCURACY) / (draw as f64 + 2.0).sqrt();
-            log_stretch = log_stretch.clamp((1e-3 / chart.step).ln(), (1.5 / chart.step).ln());
+            log_stretch =
+                log_stretch.clamp((1e-3 / chart.step).max(0.2).ln(), (1.5 / chart.step).ln());
             within.hamiltonian.stretch = log_stretch.exp();
             settled += if 2 * draw >= draws { log_stretch / (draws / 2) as f64 } else { 0.0 };
             let spent = workspace.work() - before;

@@ -217,7 +217,7 @@ impl Posterior {
         let vary = |target: Target| {
             Some(Sensitivity {
                 alpha: target.prior(&first.engine).alpha(),
-                states: Visits::of(&gather(fits, target), settings)?.states,
+                states: Visits::of(&gather(fits, target), settings)?.with_floor(),
             })
         };
         let chains = first.state.runs.get(&target).map(|run| &run.chains);
@@ -248,7 +248,13 @@ impl Fit {
 }
 
 fn at_states(fits: &[&Fit], states: usize) -> Option<AtStates> {
-    let draws = Draws::new(fits[0].engine.model(), gather(fits, Target::At(states)))?;
+    let judged = if let [fit] = fits {
+        fit.state.runs.get(&Target::At(states))?.judged.clone()
+    } else {
+        None
+    };
+    let draws =
+        judged.or_else(|| Draws::new(fits[0].engine.model(), gather(fits, Target::At(states))))?;
     let summits = fits.iter().filter_map(|fit| fit.state.summits.get(&states));
     let mode = summits
         .max_by(|a, b| a.height.total_cmp(&b.height))

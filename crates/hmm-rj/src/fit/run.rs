@@ -1,8 +1,8 @@
 //! A set of chains with the recipe they follow.
 
-use hmm_core::{Engine, Parameters};
+use hmm_core::{Engine, MAX_STATES, Parameters};
 use hmm_mcmc::chart::{self, Chart};
-use hmm_mcmc::{Chains, Stop, Stopped, Trace, Workspace};
+use hmm_mcmc::{Chains, Draws, Stop, Stopped, Trace, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::survey::{NEGLIGIBLE, Region, Survey};
@@ -25,6 +25,9 @@ pub(super) struct Run {
     pub has_passed: bool,
     /// The draws before its last new start, to show if it is stopped before it has others.
     pub former: Vec<Trace>,
+    /// Its relabelled draws as they passed, which are dear to compute again.
+    #[serde(skip)]
+    pub judged: Option<Draws>,
 }
 
 impl Run {
@@ -42,7 +45,7 @@ impl Run {
     /// Makes all draws so far warm-up, and what follows warm-up too until it is [warm](Self::warm).
     pub fn cool(&mut self) {
         self.former = self.traces().to_vec();
-        self.is_warm = false;
+        (self.is_warm, self.judged) = (false, None);
         self.chains.discard();
     }
 
@@ -67,20 +70,36 @@ impl Run {
             && self.changes().sum::<f64>() > 0.08 * draws * (self.chains.thinning() as f64).sqrt()
     }
 
-    /// The work that those took.
+    /// Whether it has made far more steps than so many iterations should take. Chains that find real
+    /// mass where they are boosted crawl, and need a new boost.
+    pub fn has_overrun(&self, iterations: usize) -> bool {
+        let (boost, traces) = (self.chains.boost(), self.chains.traces());
+        let steps = |trace: &Trace| {
+            (1..=MAX_STATES).map(|k| trace.tally(k).iterations * boost.at(k)).sum::<f64>()
+        };
+        traces.iter().map(steps).sum::<f64>() / traces.len() as f64
+            > 6.0 * iterations as f64 + 2.0 * boost.factor
+    }
+
+    /// The work since warm-up.
     pub fn work(&self) -> f64 {
         self.iterations() as f64 * self.chains.iteration_work().unwrap_or(0.0)
     }
 
-    /// Goal: each chain has made `iterations` since warm-up.
+    /// Goal: each chain has made `iterations` since warm-up, or they have overrun.
     pub fn extend(
         &mut self,
         iterations: usize,
         engine: &Engine,
         stop: Stop<'_>,
     ) -> Result<bool, Stopped> {
+        let has_overrun = self.has_overrun(iterations);
         let (thinning, chains) = (self.chains.thinning(), &mut self.chains);
-        let wanted = iterations.div_ceil(thinning).saturating_sub(chains.draws());
+        let wanted = if has_overrun {
+            0
+        } else {
+            iterations.div_ceil(thinning).saturating_sub(chains.draws())
+        };
         if wanted > 0 && chains.draws() >= self.capacity {
             chains.thin();
         } else if wanted > 0 {

@@ -2,7 +2,7 @@
 
 use hmm_core::{ChainPrior, Engine, Parameters, random};
 use hmm_mcmc::mode::Objective;
-use hmm_mcmc::{Chains, Stopped};
+use hmm_mcmc::{Boost, Chains, Stopped};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
@@ -10,6 +10,7 @@ use super::run::{Run, is_in_light_mode};
 use crate::Sampler;
 use crate::survey::{Job, NEGLIGIBLE};
 use crate::sweep::Recipe;
+use crate::verdict::Visits;
 
 /// Which set of chains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -184,6 +185,7 @@ impl Checkpoint {
                 is_warm: false,
                 has_passed: false,
                 former: Vec::new(),
+                judged: None,
             },
         );
     }
@@ -261,9 +263,18 @@ impl Checkpoint {
         } else {
             Vec::new()
         };
-        let recipe = self.recipe(target, job);
+        let (recipe, settings) = (self.recipe(target, job), &self.settings);
         let Some(run) = self.runs.get_mut(&target) else { return };
         run.recipe = recipe;
+        // A set length should take a foreseeable time.
+        if run.reviews > 0
+            && target == Target::Across
+            && settings.sampler == Sampler::Auto
+            && settings.length.is_none()
+        {
+            let visits = Visits::of(run.chains.traces(), settings);
+            run.chains.set_boost(visits.map_or(Boost::NONE, |visits| visits.boost()));
+        }
         run.cool();
         moves.into_iter().for_each(|(chain, position)| run.chains.restart(chain, position));
     }

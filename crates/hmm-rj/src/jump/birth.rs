@@ -20,11 +20,6 @@ fn make_room(old: &[f64], own: f64, rest: f64, rng: &mut Generator, new: &mut [f
 }
 
 impl BirthDeath {
-    /// How much a birth is worth trying, from 0 to 1: a state from the prior has no chance against much data.
-    pub(crate) fn worth(observations: f64) -> f64 {
-        (5e3 / observations).clamp(0.05, 1.0)
-    }
-
     /// Writes `from` without the state `dead`.
     pub(crate) fn remove(model: &Model, from: &Parameters, dead: usize, to: &mut Parameters) {
         let (states, survivors) = (from.states() - 1, others(from.states(), dead));

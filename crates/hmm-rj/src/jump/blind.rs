@@ -4,13 +4,13 @@ use hmm_core::{Generator, Model, Parameters, random, simplex};
 use rand::RngExt;
 use statrs::function::beta::ln_beta;
 
-use super::{Jacobian, Jump, Split};
+use super::{Jacobian, Jump, Repeatable, Split};
 
-/// The squared coefficient of variation of the shares at the coarsest scale.
+/// The squared coefficient of variation of the textbook's shares, which are scale 1.
 const VARIATION: f64 = 0.3;
-/// Each scale's deviations are this much smaller than the last one's.
+/// Each further scale's deviations are this much smaller than the last one's.
 const SHRINK: f64 = 4.0;
-const MAX_SCALES: usize = 6;
+const MAX_SCALES: usize = 7;
 
 /// The logarithms of the factors of a split's acceptance ratio, the likelihoods aside. A merge has
 /// their negatives.
@@ -37,30 +37,37 @@ impl Terms {
 /// Splits a state or merges two, keeping the stationary distribution.
 #[derive(Clone, Debug)]
 pub struct SplitMerge {
-    scales: usize,
-    prefers_similar: bool,
+    /// The chance of each scale.
+    weights: Vec<f64>,
+    is_textbook: bool,
     split: Split,
     terms: Terms,
     affinities: Vec<f64>,
 }
 
-/// The Beta distribution of shares about u₀ at one scale.
+/// The Beta distribution of shares about u₀ at one scale. At scale 0 they ignore u₀.
 fn share_shapes(share: f64, scale: usize) -> (f64, f64) {
+    let Some(scale) = scale.checked_sub(1) else { return (1.0, 1.0) };
     let (minor, variation) = (share.min(1.0 - share), VARIATION / SHRINK.powi(2 * scale as i32));
     let total = (1.0 - minor * (1.0 + variation)) / (variation * minor);
     (total * share, total * (1.0 - share))
 }
 
+/// 1 at the first two scales, and then `ratio` times less at each.
+fn falling(ratio: f64, scale: usize) -> f64 {
+    ratio.powi(scale.saturating_sub(1) as i32)
+}
+
 fn gap_sd(scale: usize) -> f64 {
-    SHRINK.powi(-(scale as i32))
+    falling(SHRINK.recip(), scale)
 }
 
 impl SplitMerge {
     /// The textbook move: deviations of one size, and any pair equally likely to merge.
     pub fn textbook() -> Self {
         Self {
-            scales: 1,
-            prefers_similar: false,
+            weights: vec![0.0, 1.0],
+            is_textbook: true,
             split: Split::default(),
             terms: Terms::default(),
             affinities: Vec::new(),
@@ -68,10 +75,15 @@ impl SplitMerge {
     }
 
     /// The move for data with so many observations. The more there are, the more alike a spare state
-    /// and its sibling must be, so it draws deviations at several scales and tries similar pairs first.
+    /// and its sibling must be in some respect, while in others they are free. So it draws each
+    /// kind of deviation at its own random scale, and tries similar pairs first.
     pub fn for_observations(observations: f64) -> Self {
-        let scales = (observations / 30.0).sqrt().log(SHRINK).round().clamp(1.0, MAX_SCALES as f64);
-        Self { scales: scales as usize, prefers_similar: true, ..Self::textbook() }
+        let scales = (observations / 100.0).sqrt().log(SHRINK).round() as i32;
+        let mut weights: Vec<f64> = (0..=scales.clamp(1, MAX_SCALES as i32 - 1))
+            .map(|scale| falling(0.5, scale as usize))
+            .collect();
+        simplex::normalize(&mut weights);
+        Self { weights, is_textbook: false, ..Self::textbook() }
     }
 
     /// The terms of the last split proposed, or of the split that would undo the last merge.
@@ -79,33 +91,8 @@ impl SplitMerge {
         &self.terms
     }
 
-    /// Each scale is half as likely as the last.
-    fn scale_weights(&self) -> [f64; MAX_SCALES] {
-        let first = 0.5 / (1.0 - 0.5_f64.powi(self.scales as i32));
-        std::array::from_fn(|scale| {
-            if scale < self.scales { first * 0.5_f64.powi(scale as i32) } else { 0.0 }
-        })
-    }
-
-    fn draw(&mut self, model: &Model, states: usize, rng: &mut Generator) {
-        let (weights, split) = (self.scale_weights(), &mut self.split);
-        (split.parent, split.share, split.crossing) =
-            (rng.random_range(0..states), random::beta(2.0, 2.0, rng), rng.random());
-        for (shares, count) in [
-            (&mut split.inward, states - usize::from(!model.has_free_start())),
-            (&mut split.outward, states - 1),
-        ] {
-            let (first, second) = share_shapes(split.share, random::choose(&weights, rng));
-            shares.clear();
-            shares.extend((0..count).map(|_| random::beta(first, second, rng)));
-        }
-        let sd = gap_sd(random::choose(&weights, rng));
-        split.gap.clear();
-        split.gap.extend((0..model.emission_dimension()).map(|_| sd * random::normal(rng)));
-    }
-
     fn log_density(&self) -> f64 {
-        let (weights, split) = (self.scale_weights(), &self.split);
+        let (weights, split) = (&self.weights, &self.split);
         let logs = [&split.inward, &split.outward].map(|shares| {
             (
                 shares.len() as f64,
@@ -115,10 +102,10 @@ impl SplitMerge {
         });
         let squares: f64 = split.gap.iter().map(|gap| gap * gap).sum();
         let mut by_scale = [[0.0; MAX_SCALES]; 3];
-        for (scale, weight) in weights[..self.scales].iter().enumerate() {
+        for (scale, weight) in weights.iter().enumerate() {
             let ((first, second), sd, log_weight) =
                 (share_shapes(split.share, scale), gap_sd(scale), weight.ln());
-            let log_beta = ln_beta(first, second);
+            let log_beta = if scale == 0 { 0.0 } else { ln_beta(first, second) };
             for (group, (count, of_first, of_second)) in by_scale.iter_mut().zip(logs) {
                 group[scale] = log_weight + (first - 1.0) * of_first + (second - 1.0) * of_second
                     - count * log_beta;
@@ -129,9 +116,9 @@ impl SplitMerge {
         }
         let groups: f64 = by_scale
             .iter_mut()
-            .map(|group| simplex::normalize_logs(&mut group[..self.scales]))
+            .map(|group| simplex::normalize_logs(&mut group[..weights.len()]))
             .sum();
-        groups + (6.0 * split.share * (1.0 - split.share)).ln()
+        groups + if self.is_textbook { (6.0 * split.share * (1.0 - split.share)).ln() } else { 0.0 }
     }
 
     /// Writes each ordered pair's chance of being chosen to merge.
@@ -139,7 +126,7 @@ impl SplitMerge {
         let states = parameters.states();
         self.affinities.clear();
         self.affinities.resize(states * states, 0.0);
-        let width = if self.prefers_similar { parameters.emission(0).len() } else { 0 };
+        let width = if self.is_textbook { 0 } else { parameters.emission(0).len() };
         let emissions = &parameters.values()[states * (states + 1)..];
         for feature in 0..width {
             let values = emissions[feature..].iter().step_by(width);
@@ -155,7 +142,7 @@ impl SplitMerge {
                 });
             }
         }
-        let tolerance = 4.0 * 0.45_f64.powi(self.scales as i32);
+        let tolerance = 9.0 * 0.45_f64.powi(self.weights.len() as i32);
         self.affinities.iter_mut().for_each(|entry| *entry = (*entry + tolerance).recip().powi(2));
         self.affinities.iter_mut().step_by(states + 1).for_each(|entry| *entry = 0.0);
         simplex::normalize(&mut self.affinities);
@@ -179,6 +166,36 @@ impl SplitMerge {
     }
 }
 
+impl Repeatable for SplitMerge {
+    fn draw(&mut self, model: &Model, states: usize, rng: &mut Generator) {
+        let (weights, split) = (&self.weights, &mut self.split);
+        let shape = if self.is_textbook { 2.0 } else { 1.0 };
+        (split.parent, split.share, split.crossing) =
+            (rng.random_range(0..states), random::beta(shape, shape, rng), rng.random());
+        for (shares, count) in [
+            (&mut split.inward, states - usize::from(!model.has_free_start())),
+            (&mut split.outward, states - 1),
+        ] {
+            let (first, second) = share_shapes(split.share, random::choose(weights, rng));
+            shares.clear();
+            shares.extend((0..count).map(|_| random::beta(first, second, rng)));
+        }
+        let sd = gap_sd(random::choose(weights, rng));
+        split.gap.clear();
+        split.gap.extend((0..model.emission_dimension()).map(|_| sd * random::normal(rng)));
+    }
+
+    fn apply(&self, model: &Model, from: &Parameters, to: &mut Parameters) -> bool {
+        self.split.apply(model, from, to).is_some()
+    }
+
+    fn grow(&mut self, model: &Model, from: &Parameters, to: &mut Parameters) -> Option<f64> {
+        let jacobian = self.split.apply(model, from, to)?;
+        self.weigh_pairs(to);
+        self.log_ratio(model, from, to, self.split.parent * to.states() + from.states(), jacobian)
+    }
+}
+
 impl Jump for SplitMerge {
     fn up(
         &mut self,
@@ -188,9 +205,7 @@ impl Jump for SplitMerge {
         rng: &mut Generator,
     ) -> Option<f64> {
         self.draw(model, from.states(), rng);
-        let jacobian = self.split.apply(model, from, to)?;
-        self.weigh_pairs(to);
-        self.log_ratio(model, from, to, self.split.parent * to.states() + from.states(), jacobian)
+        self.grow(model, from, to)
     }
 
     fn down(

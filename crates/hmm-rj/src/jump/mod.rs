@@ -2,16 +2,22 @@
 
 mod birth;
 mod blind;
+mod detour;
+mod guided;
+mod mixture;
 mod split;
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Generator, Model, Parameters};
+use hmm_core::{Generator, MAX_STATES, Model, Parameters};
 use hmm_mcmc::{Info, Kernel, State, Workspace};
 use rand::RngExt;
 
 pub use birth::BirthDeath;
 pub use blind::{SplitMerge, Terms};
+pub use detour::Detour;
+pub use guided::{Guided, Repeatable};
+pub use mixture::Mixture;
 pub use split::{Jacobian, Split};
 
 /// A pair of proposals that undo each other.
@@ -38,32 +44,64 @@ pub trait Jump {
     ) -> Option<f64>;
 }
 
-/// The kernel that tosses a fair coin for a [`Jump`]'s direction, and refuses to leave a range of K.
+/// A [`Jump`], or one that also looks at the data.
+pub trait Proposal {
+    /// Like [`Jump::up`] or [`Jump::down`], into the workspace's proposal.
+    fn propose(
+        &mut self,
+        upward: bool,
+        from: &Parameters,
+        rng: &mut Generator,
+        workspace: &mut Workspace,
+    ) -> Option<f64>;
+}
+
+impl<J: Jump> Proposal for J {
+    fn propose(
+        &mut self,
+        upward: bool,
+        from: &Parameters,
+        rng: &mut Generator,
+        workspace: &mut Workspace,
+    ) -> Option<f64> {
+        let (model, to) = (workspace.engine.model(), &mut workspace.proposal);
+        if upward { self.up(model, from, to, rng) } else { self.down(model, from, to, rng) }
+    }
+}
+
+/// The kernel that tosses a coin for a jump's direction, and refuses to leave a range of K.
 #[derive(Clone, Debug)]
 pub struct Reversible<J> {
     jump: J,
     states: RangeInclusive<usize>,
+    upward: [f64; MAX_STATES + 1],
 }
 
 impl<J> Reversible<J> {
-    /// The kernel for a uniform prior on `states`.
+    /// The kernel for a uniform prior on `states`, with a fair coin.
     pub fn new(jump: J, states: RangeInclusive<usize>) -> Self {
-        Self { jump, states: *states.start().max(&1)..=*states.end().min(&hmm_core::MAX_STATES) }
+        let states = *states.start().max(&1)..=*states.end().min(&MAX_STATES);
+        Self { jump, states, upward: [0.5; MAX_STATES + 1] }
+    }
+
+    /// Gives each K its own chance of proposing a state more. The acceptance ratio allows for it.
+    pub fn leaning(self, upward: impl Fn(usize) -> f64) -> Self {
+        Self { upward: std::array::from_fn(upward), ..self }
     }
 }
 
-impl<J: Jump> Kernel for Reversible<J> {
+impl<J: Proposal> Kernel for Reversible<J> {
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        let (model, from, to) =
-            (workspace.engine.model(), &state.parameters, &mut workspace.proposal);
-        let log_ratio = if rng.random() {
-            (from.states() < *self.states.end()).then(|| self.jump.up(model, from, to, rng))
-        } else {
-            (from.states() > *self.states.start()).then(|| self.jump.down(model, from, to, rng))
-        };
-        log_ratio
-            .flatten()
-            .map_or(Info::REFUSED, |log_ratio| workspace.judge(log_ratio, state, rng))
+        let here = state.states();
+        let upward = rng.random::<f64>() < self.upward[here];
+        let (there, lower, sign) =
+            if upward { (here + 1, here, 1.0) } else { (here - 1, here - 1, -1.0) };
+        if !self.states.contains(&there) {
+            return Info::REFUSED;
+        }
+        let choice = sign * ((1.0 - self.upward[lower + 1]) / self.upward[lower]).ln();
+        let log_ratio = self.jump.propose(upward, &state.parameters, rng, workspace);
+        log_ratio.map_or(Info::REFUSED, |log_ratio| workspace.judge(log_ratio + choice, state, rng))
     }
 }
 
@@ -82,21 +120,16 @@ impl<J> Shuffle<J> {
     }
 }
 
-impl<J: Jump> Kernel for Shuffle<J> {
+impl<J: Proposal> Kernel for Shuffle<J> {
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        let (model, between) = (
-            workspace.engine.model(),
-            self.between.get_or_insert_with(|| state.parameters.clone()),
-        );
-        let down = if state.states() > 1 {
-            self.jump.down(model, &state.parameters, between, rng)
-        } else {
-            None
+        let mut propose = || {
+            (state.states() > 1).then_some(())?;
+            let down = self.jump.propose(false, &state.parameters, rng, workspace)?;
+            let between = self.between.get_or_insert_with(|| state.parameters.clone());
+            std::mem::swap(between, &mut workspace.proposal);
+            Some(down + self.jump.propose(true, between, rng, workspace)?)
         };
-        let log_ratio = down.and_then(|down| {
-            Some(down + self.jump.up(model, between, &mut workspace.proposal, rng)?)
-        });
-        log_ratio.map_or(Info::REFUSED, |log_ratio| workspace.judge(log_ratio, state, rng))
+        propose().map_or(Info::REFUSED, |log_ratio| workspace.judge(log_ratio, state, rng))
     }
 }
 

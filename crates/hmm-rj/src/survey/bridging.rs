@@ -5,12 +5,12 @@ use hmm_mcmc::bridge::{self, Crossings, LogRatio};
 use hmm_mcmc::chart::Chart;
 use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Kernel, State, Stopped, Within, Workspace};
-use rand::RngExt;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, Survey};
-use crate::jump::{BirthDeath, Jump, Shuffle, SplitMerge};
+use crate::jump::{Mixture, Proposal, Shuffle};
 
 const WALKERS: usize = 4;
 /// The most proposals that a walker records. Past it they are spaced further apart.
@@ -56,9 +56,11 @@ impl Stretch<'_> {
         rng: &mut Generator,
     ) -> Result<(Vec<f64>, f64), Stopped> {
         let (job, workspace) = (self.job, &mut Workspace::new(self.job.engine));
-        let mut split = SplitMerge::for_observations(job.observations);
-        let (mut within, mut shuffle) =
-            (Within::new(self.charts, job.observations), Shuffle::new(split.clone()));
+        let mut jump = Mixture::new(self.charts, job.observations);
+        let (mut within, mut shuffle) = (
+            Within::new(self.charts, job.observations),
+            Shuffle::new(Mixture::new(self.charts, job.observations)),
+        );
         let mut state = State::new(walker.clone(), workspace);
         let mut log_ratios = Vec::new();
         for round in 0..self.warmup + self.count {
@@ -69,21 +71,14 @@ impl Stretch<'_> {
                 rng,
                 workspace,
             );
-            shuffle.repeat(0.2 * self.spacing, &mut state, rng, workspace);
+            shuffle.repeat(
+                if upward { 0.0 } else { 0.2 * self.spacing },
+                &mut state,
+                rng,
+                workspace,
+            );
             if round >= self.warmup {
-                let jump: &mut dyn Jump =
-                    if rng.random_bool(0.3 * BirthDeath::worth(job.observations)) {
-                        &mut BirthDeath
-                    } else {
-                        &mut split
-                    };
-                let (model, from, to) =
-                    (workspace.engine.model(), &state.parameters, &mut workspace.proposal);
-                let rest = if upward {
-                    jump.up(model, from, to, rng)
-                } else {
-                    jump.down(model, from, to, rng)
-                };
+                let rest = jump.propose(upward, &state.parameters, rng, workspace);
                 let log_ratio =
                     rest.map(|rest| rest + workspace.score_proposal() - state.log_likelihood);
                 log_ratios.push(

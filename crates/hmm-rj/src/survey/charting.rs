@@ -7,7 +7,7 @@ use hmm_mcmc::{Kernel, Stopped};
 use serde::{Deserialize, Serialize};
 
 use super::{Job, NEGLIGIBLE, Survey};
-use crate::jump::{Shuffle, SplitMerge};
+use crate::jump::{Mixture, Shuffle};
 
 /// The most charts for one K.
 const MAX_CHARTS: usize = 4;
@@ -52,7 +52,7 @@ impl Region {
 
 impl Job<'_> {
     fn companion(&self) -> impl Fn() -> Box<dyn Kernel> + Sync {
-        || Box::new(Shuffle::new(SplitMerge::for_observations(self.observations)))
+        || Box::new(Shuffle::new(Mixture::new(&[], self.observations)))
     }
 }
 

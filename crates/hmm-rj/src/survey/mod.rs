@@ -67,6 +67,7 @@ impl Survey {
         let search = |chain: usize| {
             Search::new(
                 engine,
+                chain,
                 *settings.states.end(),
                 random::stream(settings.seed, &[u64::MAX, chain as u64]).random(),
             )
@@ -215,7 +216,7 @@ impl Survey {
         job: Job<'_>,
     ) -> Result<bool, Stopped> {
         self.supported =
-            search::supported(self.sites.values().map(|sites| &sites[0].mode), job.engine);
+            search::supported(self.sites.values().map(|sites| &sites[0].mode), job.engine, 1.6);
         let bar = self.rough_mass(self.favourite(settings)).unwrap_or(f64::NEG_INFINITY)
             - 3.0 * NEGLIGIBLE;
         let wanted = |states: &usize| settings.states.contains(states) || also == Some(*states);
@@ -259,10 +260,20 @@ impl Survey {
             .filter(|states| settings.states.contains(states));
         let matter: BTreeSet<usize> =
             near.chain(self.contenders(favourite, settings)).chain(also).collect();
+        let is_hopeless = |states: usize| {
+            let heights = self.best(favourite).zip(self.best(states));
+            states < favourite
+                && heights.is_some_and(|(theirs, ours)| {
+                    theirs.height - ours.height > 300.0 + 3.0 * self.spread(states)
+                })
+        };
         let is_open = |&states: &usize| {
             let (finders, searches) = self.finders(states);
             // Spare states make many modes of nearly one height, and sampling moves among those.
-            let patience = if finders * 4 >= searches * 3 || self.spread(states) < 5.0 {
+            let patience = if finders * 4 >= searches * 3
+                || self.spread(states) < 5.0
+                || is_hopeless(states)
+            {
                 0
             } else if finders > 1 {
                 1

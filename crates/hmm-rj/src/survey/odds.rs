@@ -150,6 +150,7 @@ impl Survey {
                 annealing_se.powi(2) * annealing_work < bridge_se.powi(2) * bridge_work;
             if annealing_work < bridge_work * if annealing_is_better { 10.0 } else { 0.15 }
                 && self.heaviest(upper).is_some()
+                && (upper <= self.supported || bridge_se > 1.0)
             {
                 self.anneal(if lower_se > upper_se { lower } else { upper }, job)?;
             } else {

@@ -52,15 +52,18 @@ pub(super) fn race(
 }
 
 /// Of the best modes with 1, 2, ... states, the most states whose last one adds clearly more to the
-/// likelihood than a spare state would. A spare state makes no sharp mode of its own.
+/// likelihood than a spare state would. A spare state makes no sharp mode of its own, though by
+/// chance it can pass at a `strictness` of 1.
 pub(super) fn supported<'a>(
     modes: impl Iterator<Item = &'a Mode> + Clone,
     engine: &Engine,
+    strictness: f64,
 ) -> usize {
     let pays = |(smaller, larger): &(&Mode, &Mode)| {
         let parameters =
             engine.model().dimension(larger.states()) - engine.model().dimension(smaller.states());
-        larger.log_likelihood - smaller.log_likelihood > 0.5 * parameters as f64 + 3.0
+        larger.log_likelihood - smaller.log_likelihood
+            > strictness * (0.5 * parameters as f64 + 3.0)
     };
     modes.clone().zip(modes.skip(1)).filter(pays).last().map_or(1, |(_, larger)| larger.states())
 }
@@ -94,14 +97,16 @@ pub(super) struct Search {
     coarseness: i32,
     /// The most states that a smaller sample called for.
     carried: usize,
+    /// Its number among the searches.
+    index: usize,
     seed: u64,
 }
 
 impl Search {
-    pub fn new(engine: &Engine, most_states: usize, seed: u64) -> Self {
+    pub fn new(engine: &Engine, index: usize, most_states: usize, seed: u64) -> Self {
         let excess = engine.costs(most_states.min(4)).expectation / LARGE;
         let coarseness = if excess > 1.0 { (1.0 + excess.log(GROWTH)).round() as i32 } else { 0 };
-        Self { modes: Vec::new(), done: 0, coarseness, carried: 0, seed }
+        Self { modes: Vec::new(), done: 0, coarseness, carried: 0, index, seed }
     }
 
     /// The best modes with `states` states on all the data, best first.
@@ -114,7 +119,7 @@ impl Search {
     }
 
     fn supported(&self, engine: &Engine) -> usize {
-        supported(self.modes[..self.done].iter().map(|modes| &modes[0]), engine)
+        supported(self.modes[..self.done].iter().map(|modes| &modes[0]), engine, 1.0)
     }
 
     fn has_finished_sample(&self, engine: &Engine, wanted: &Range<usize>) -> bool {
@@ -184,8 +189,15 @@ impl Search {
             let (smaller, effort) =
                 (&self.modes[states - 2][0].parameters, (1e5 / gradient).clamp(1.0, 3.0) as usize);
             let mut parents: Vec<usize> = (0..states - 1).collect();
-            parents.shuffle(rng);
-            let count = if gradient > LARGE { states - 1 } else { (states - 1).max(2 * effort) };
+            // On large data the searches share out the states to split, by their first parameter.
+            let count = if gradient > LARGE && !known.is_empty() && states > 3 {
+                parents.sort_by(|&a, &b| smaller.emission(a)[0].total_cmp(&smaller.emission(b)[0]));
+                parents.rotate_left(self.index * (states - 1) / 4 % (states - 1));
+                states / 2
+            } else {
+                parents.shuffle(rng);
+                if gradient > LARGE { states - 1 } else { (states - 1).max(2 * effort) }
+            };
             found.extend(
                 parents
                     .iter()

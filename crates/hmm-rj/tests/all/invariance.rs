@@ -9,12 +9,10 @@ use std::ops::RangeInclusive;
 use hmm_core::{ChainPrior, Engine, Initial, Model, random};
 use hmm_mcmc::chart::{Chart, ChartJump, Hamiltonian, Independence, Walk};
 use hmm_mcmc::{Gibbs, Kernel, Local, State, Workspace};
-use hmm_rj::jump::{BirthDeath, Reversible, Shuffle, SplitMerge};
+use hmm_rj::jump::{BirthDeath, Detour, Guided, Mixture, Reversible, Shuffle, SplitMerge};
 use rand::RngExt;
 
 use crate::support::*;
-
-const STEPS: usize = 12;
 
 fn sort(state: &mut State, workspace: &mut Workspace) {
     let (mut order, initial): (Vec<_>, _) =
@@ -41,6 +39,7 @@ fn quantities(state: &State, model: &Model) -> [f64; 8] {
 
 struct Trial {
     cases: Vec<(State, Workspace)>,
+    steps: usize,
 }
 
 impl Trial {
@@ -54,7 +53,7 @@ impl Trial {
             sort(&mut state, &mut workspace);
             (state, workspace)
         };
-        Self { cases: (0..count).map(case).collect() }
+        Self { cases: (0..count).map(case).collect(), steps: 12 }
     }
 
     /// Any chart gives sound kernels, so one tuned to the first data set serves all.
@@ -68,7 +67,7 @@ impl Trial {
         let mut changes: [Vec<f64>; 8] = Default::default();
         for (start, workspace) in &mut self.cases {
             let mut state = start.clone();
-            for _ in 0..STEPS {
+            for _ in 0..self.steps {
                 kernel.step(&mut state, rng, workspace);
                 sort(&mut state, workspace);
             }
@@ -105,10 +104,16 @@ fn every_kernel_moves_and_keeps_the_posterior() {
         trial.check("Local", Local::new(4.0));
         trial.check("Shuffle of splits", Shuffle::new(SplitMerge::for_observations(1e4)));
         trial.check("Shuffle of births", Shuffle::new(BirthDeath));
+        trial.check("Shuffle of all jumps", Shuffle::new(Mixture::new(charts, 1e6)));
         trial.check("Walk", Walk::new(charts));
         trial.check("Independence", Independence::new(charts));
         trial.check("Hamiltonian", Hamiltonian::new(charts));
         trial.check("ChartJump", ChartJump::new(charts, vec![1.0, 3.0, 0.5, 2.0]));
+        // A guide refuses most jumps on other data than its chart's.
+        trial.steps *= 4;
+        let (split, detour) = (SplitMerge::for_observations(1e4), Detour::for_observations(1e5));
+        trial.check("Guided split", Reversible::new(Guided::new(split, charts), 1..=3));
+        trial.check("Guided detour", Reversible::new(Guided::new(detour, charts), 1..=3));
     }
 }
 
@@ -119,6 +124,7 @@ fn blind_kernels_keep_the_posterior_of_each_family() {
         trial.check("Gibbs", Gibbs);
         trial.check("Local", Local::new(6.0));
         trial.check("split", Reversible::new(SplitMerge::for_observations(1e4), 1..=3));
+        trial.check("detour", Reversible::new(Detour::for_observations(1e4), 1..=3));
         trial.check("birth", Reversible::new(BirthDeath, 1..=3));
     }
 }

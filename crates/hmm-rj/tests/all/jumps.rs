@@ -1,8 +1,10 @@
 //! Each jump, alternated with Gibbs sweeps, visits each K in its posterior share.
 
 use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
-use hmm_mcmc::{Gibbs, Kernel, State, Workspace, diagnostics};
-use hmm_rj::jump::{BirthDeath, Jacobian, Jump, Reversible, SplitMerge};
+use hmm_mcmc::{Boost, Chains, Gibbs, Kernel, State, Workspace, diagnostics};
+use hmm_rj::jump::{
+    BirthDeath, Detour, Guided, Jacobian, Jump, Mixture, Proposal, Reversible, SplitMerge,
+};
 
 use crate::exact;
 use crate::support::*;
@@ -10,10 +12,11 @@ use crate::support::*;
 const MOST: usize = 4;
 const UNIFORM: [Measured; MOST] = [Measured { value: 1.0 / MOST as f64, se: 0.0 }; MOST];
 
-fn visits(jump: impl Jump, model: &Model, panel: Panel) -> Vec<Measured> {
+fn visits(jump: impl Proposal, model: &Model, panel: Panel) -> Vec<Measured> {
     let workspace = &mut Workspace::new(&Engine::new(panel, model).unwrap());
     let state = &mut State::new(Parameters::neutral(model, 1).unwrap(), workspace);
-    let (mut jump, rng) = (Reversible::new(jump, 1..=MOST), &mut random::stream(1, &[]));
+    let mut jump = Reversible::new(jump, 1..=MOST).leaning(|states| [0.7, 0.5][states % 2]);
+    let rng = &mut random::stream(1, &[]);
     let iterate = |_| {
         for _ in 0..4 {
             Gibbs.step(state, rng, workspace);
@@ -22,6 +25,10 @@ fn visits(jump: impl Jump, model: &Model, panel: Panel) -> Vec<Measured> {
         state.states()
     };
     let trace: Vec<usize> = (0..12_000).map(iterate).skip(100).collect();
+    shares(&trace)
+}
+
+fn shares(trace: &[usize]) -> Vec<Measured> {
     let share = |k: usize| {
         let visits: Vec<f64> = trace.iter().map(|&at| f64::from(at == k)).collect();
         let se = diagnostics::mcse_mean(&[&visits]).unwrap_or(0.0);
@@ -31,10 +38,16 @@ fn visits(jump: impl Jump, model: &Model, panel: Panel) -> Vec<Measured> {
 }
 
 fn check_all_jumps(model: &Model, panel: &Panel, expected: &[Measured]) {
+    let charts = &charts(&Engine::new(panel.clone(), model).unwrap(), [1, 2]);
     for (name, found) in [
         ("textbook", visits(SplitMerge::textbook(), model, panel.clone())),
         ("multi-scale", visits(SplitMerge::for_observations(1e6), model, panel.clone())),
         ("birth", visits(BirthDeath, model, panel.clone())),
+        ("detour", visits(Detour::for_observations(5e4), model, panel.clone())),
+        (
+            "guided",
+            visits(Guided::new(SplitMerge::for_observations(1e4), charts), model, panel.clone()),
+        ),
     ] {
         assert!(found.iter().all(|share| share.se < 0.025), "{name} hardly mixes: {found:?}");
         assert_agree(&found, expected, (name, model.chain_prior()));
@@ -52,6 +65,24 @@ fn with_no_data_they_return_the_prior() {
 fn on_a_tiny_panel_they_return_the_exact_posterior() {
     for model in &priors() {
         check_all_jumps(model, &exact::panel(), &exact::posterior(model, MOST));
+    }
+}
+
+#[test]
+fn a_boost_adds_visits_to_larger_k_and_leaves_the_draws_alone() {
+    let (model, boost) = (&bernoulli(), Boost { above: 2, factor: 6.0 });
+    let engine = &Engine::new(exact::panel(), model).unwrap();
+    let mut chains = Chains::new(vec![Parameters::neutral(model, 1).unwrap(); 2], 1);
+    chains.set_boost(boost);
+    let kernel = || Reversible::new(Mixture::new(&[], 8.0), 1..=MOST);
+    chains.extend(60_000, engine, kernel, NEVER).unwrap();
+    let expected = exact::posterior(model, MOST);
+    for trace in chains.traces() {
+        let drawn: Vec<usize> = trace.states.iter().map(|&states| states.into()).collect();
+        assert_agree(&shares(&drawn), &expected, "boosted");
+        let steps = |k: usize| trace.tally(k).iterations * boost.at(k);
+        let gain = steps(3) / steps(2) * expected[1].value / expected[2].value;
+        assert!((4.5..7.5).contains(&gain), "{gain}");
     }
 }
 

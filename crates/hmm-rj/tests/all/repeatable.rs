@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hmm_core::{Engine, Parameters, random};
 use hmm_mcmc::chart::ChartJump;
 use hmm_mcmc::{Kernel, Move, State, Trace, Within, Workspace};
-use hmm_rj::jump::{BirthDeath, Reversible, Shuffle, SplitMerge};
+use hmm_rj::jump::{Mixture, Reversible, Shuffle};
 use hmm_rj::{Fit, Settings};
 use rand::RngExt;
 
@@ -62,25 +62,20 @@ fn warm_kernels_allocate_nothing() {
     {
         let engine = &Engine::new(panel, &model).unwrap().with_threads(false);
         let charts = &charts(engine, 1..=3);
-        // A stationary start's gradient solves a small linear system on the heap.
-        let gradients = usize::from(model.has_free_start());
-        let (mut within, split) = (Within::new(charts, 8.0), SplitMerge::for_observations(1e4));
-        let mut others: [Box<dyn Kernel>; 4] = [
-            Box::new(Shuffle::new(split.clone())),
-            Box::new(Reversible::new(split, 1..=3)),
-            Box::new(Reversible::new(BirthDeath, 1..=3)),
+        let mut within = Within::new(charts, 8.0);
+        let mut others: [Box<dyn Kernel>; 3] = [
+            Box::new(Shuffle::new(Mixture::new(&[], 1e3))),
+            Box::new(Reversible::new(Mixture::new(charts, 1e6), 1..=3)),
             Box::new(ChartJump::new(charts, vec![1.0; 3])),
         ];
         let (workspace, rng) = (&mut Workspace::new(engine), &mut random::stream(8, &[]));
         let state = &mut State::new(Parameters::neutral(&model, 1).unwrap(), workspace);
         let mut sweeps = || {
             for _ in 0..300 {
-                Move::ALL[..4 + gradients]
+                Move::ALL
                     .iter()
                     .for_each(|&one| _ = within.kernel(one).step(state, rng, workspace));
-                others[..3 + gradients]
-                    .iter_mut()
-                    .for_each(|kernel| _ = kernel.step(state, rng, workspace));
+                others.iter_mut().for_each(|kernel| _ = kernel.step(state, rng, workspace));
             }
         };
         assert!(allocation_counter::measure(&mut sweeps).count_total > 0);

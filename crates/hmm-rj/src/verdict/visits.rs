@@ -1,153 +1,31 @@
-//! What the chains say about K, and every reason not to believe it yet.
+//! What the chains say about K, and whether the odds known from elsewhere bear it out.
 
-use hmm_core::Model;
 use hmm_mcmc::bridge::LogRatio;
 use hmm_mcmc::diagnostics::{self, Estimate};
-use hmm_mcmc::{Draws, Quantity, Trace};
-use serde::{Deserialize, Serialize};
+use hmm_mcmc::{Boost, Trace};
 
+use super::{MIN_ESS, Problem, StateProbability, judge, summarise};
 use crate::Settings;
 use crate::survey::Survey;
 
-/// The largest R-hat of a converged run.
-pub const MAX_R_HAT: f64 = 1.01;
-/// The smallest effective sample size of a converged run.
-pub const MIN_ESS: f64 = 400.0;
+/// Chains that have arrived at a K this often have measured its odds themselves.
+const WELL_TRAVELLED: f64 = 40.0;
+/// A probability's error allows for an unseen visit this many times the longest seen.
+const TAIL: f64 = 3.0;
+/// The largest boost. It bounds how slow chains become if they find real mass where they are boosted.
+const MAX_BOOST: f64 = 40.0;
 
-/// The posterior probability of one number of states.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StateProbability {
-    /// The number of states.
-    pub k: usize,
-    /// P(K | y).
-    pub probability: f64,
-    /// Its Monte Carlo standard error.
-    pub mcse: f64,
-}
-
-/// A reason that a run has not converged.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Problem {
-    /// It stopped before the chains over K had draws.
-    NoDraws,
-    /// It stopped before the chains at this K had draws.
-    NoParameters(usize),
-    /// It stopped with work still planned.
-    Unfinished,
-    /// A probability's error is above the precision asked for.
-    Imprecise(StateProbability),
-    /// The chains disagree about a quantity.
-    Disagreement {
-        /// Its name.
-        quantity: String,
-        /// Its R-hat.
-        r_hat: f64,
-    },
-    /// A quantity has too few effective draws.
-    TooFewDraws {
-        /// Its name.
-        quantity: String,
-        /// The smaller of its bulk and tail effective sample sizes.
-        ess: f64,
-    },
-    /// The chains seldom visit this K, and it is not yet known that they are right not to.
-    UncertainNeighbour(usize),
-    /// This K has clearly more mass than the chains gave it.
-    MissedStates(usize),
-    /// A mode at this K has clearly more mass than the one that some chain is in.
-    MissedMode(usize),
-}
-
-impl Problem {
-    /// The K whose odds are in doubt.
-    pub(crate) fn states(&self) -> Option<usize> {
-        if let Self::UncertainNeighbour(k) | Self::MissedStates(k) = self { Some(*k) } else { None }
-    }
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::NoDraws => write!(out, "the run stopped before it had any draws"),
-            Self::NoParameters(k) => {
-                write!(out, "the run stopped before it had draws of the parameters at K = {k}")
-            }
-            Self::Unfinished => write!(out, "the run stopped before its last checks"),
-            Self::Imprecise(StateProbability { k, mcse, .. }) => {
-                write!(out, "P(K = {k}) is only known to ±{mcse:.3}")
-            }
-            Self::Disagreement { quantity, r_hat } if r_hat.is_finite() => write!(
-                out,
-                "the chains disagree about {quantity} (R-hat {r_hat:.3}, above {MAX_R_HAT})"
-            ),
-            Self::Disagreement { quantity, .. } => {
-                write!(out, "the chains are stuck at different values of {quantity}")
-            }
-            Self::TooFewDraws { quantity, ess } => {
-                write!(out, "{quantity} has {ess:.0} effective draws, fewer than {MIN_ESS}")
-            }
-            Self::UncertainNeighbour(k) => write!(
-                out,
-                "the odds of K = {k} are not yet known well enough to trust how seldom the chains visit it"
-            ),
-            Self::MissedStates(k) => {
-                write!(out, "K = {k} has clearly more mass than the chains gave it")
-            }
-            Self::MissedMode(k) => write!(
-                out,
-                "a mode at K = {k} has clearly more mass than the one that a chain is in"
-            ),
-        }
-    }
-}
-
-/// The worst R-hat and the worst effective sample size, where they fail.
-fn judge(estimates: impl Iterator<Item = (String, Estimate)>) -> Vec<Problem> {
-    let (mut worst_r_hat, mut worst_ess) = ((String::new(), MAX_R_HAT), (String::new(), MIN_ESS));
-    for (quantity, estimate) in estimates {
-        let ess = [estimate.ess_bulk, estimate.ess_tail]
-            .into_iter()
-            .flatten()
-            .reduce(f64::min)
-            .unwrap_or(0.0);
-        if let Some(r_hat) = estimate.r_hat.filter(|&r_hat| r_hat > worst_r_hat.1) {
-            worst_r_hat = (quantity.clone(), r_hat);
-        }
-        if ess < worst_ess.1 {
-            worst_ess = (quantity, ess);
-        }
-    }
-    let ((quantity, r_hat), (other, ess)) = (worst_r_hat, worst_ess);
-    let disagreement = (r_hat > MAX_R_HAT).then_some(Problem::Disagreement { quantity, r_hat });
-    disagreement
-        .into_iter()
-        .chain((ess < MIN_ESS).then_some(Problem::TooFewDraws { quantity: other, ess }))
-        .collect()
-}
-
-fn summarise(traces: &[Trace], value: impl Fn(&Trace) -> Vec<f64>) -> Estimate {
-    let chains: Vec<Vec<f64>> = traces.iter().map(value).collect();
-    Estimate::of(&chains.iter().map(Vec::as_slice).collect::<Vec<_>>())
-}
-
-/// The problems of chains at one K.
-pub(crate) fn judge_parameters(model: &Model, draws: &Draws) -> Vec<Problem> {
-    let states = draws.states();
-    let log_posterior = (
-        "the log posterior".to_owned(),
-        summarise(draws.traces(), |trace| trace.log_posterior.clone()),
-    );
-    let named = Quantity::all(model, states)
-        .into_iter()
-        .zip(draws.estimates())
-        .map(|(quantity, estimate)| (quantity.to_string(), estimate.clone()));
-    // Some quantities cannot vary, such as the chain's probabilities with one state.
-    let is_fixed = |estimate: &Estimate| {
-        estimate.sd == 0.0
-            && draws.traces()[0].states.len() as f64 * draws.traces().len() as f64 >= MIN_ESS
-    };
-    judge(named.chain([log_posterior]).filter(|(_, estimate)| !is_fixed(estimate)))
+/// How many draws the longest visit to a K has beyond what memoryless visits would give. Visits to a
+/// spare state have a heavy tail, and one long visit shows that longer ones may not have been seen.
+fn longest_excess(traces: &[Trace], k: usize) -> f64 {
+    let visits = traces.iter().flat_map(|trace| trace.states.chunk_by(u8::eq));
+    let lengths = visits.filter(|visit| usize::from(visit[0]) == k).map(|visit| visit.len() as f64);
+    let (count, total, longest) = lengths
+        .fold((0.0, 0.0, 0.0), |(count, total, longest), length| {
+            (count + 1.0, total + length, length.max(longest))
+        });
+    let usual = (total - longest) / f64::max(count - 1.0, 1.0);
+    (longest - 1.0 - (usual - 1.0).max(0.0) * f64::ln_1p(count)).max(0.0)
 }
 
 /// How often chains of equal length were at each K.
@@ -158,6 +36,8 @@ pub(crate) struct Visits {
     pub k: Estimate,
     pub log_likelihood: Estimate,
     draws: f64,
+    /// For each K, its share of all steps, recorded or not, and each chain's arrivals.
+    travels: Vec<(f64, Vec<u64>)>,
 }
 
 impl Visits {
@@ -181,11 +61,25 @@ impl Visits {
                 mcse: mcse.unwrap_or_else(|| (probability * (1.0 - probability)).sqrt()),
             }
         };
-        let states: Vec<StateProbability> = settings.states.clone().map(share).collect();
+        let mut states: Vec<StateProbability> = settings.states.clone().map(share).collect();
         let selected =
             states.iter().rev().max_by(|a, b| a.probability.total_cmp(&b.probability))?.k;
+        let mut largest = 0.0_f64;
+        for state in states.iter_mut().filter(|state| state.k != selected) {
+            let unseen = (TAIL * longest_excess(traces, state.k) / draws).min(0.5);
+            (state.mcse, largest) = (state.mcse.hypot(unseen).min(0.5), largest.max(unseen));
+        }
+        let chosen = &mut states[selected - settings.states.start()];
+        chosen.mcse = chosen.mcse.hypot(largest).min(0.5);
         let k = summarise(traces, |trace| trace.states.iter().map(|&k| f64::from(k)).collect());
+        let iterations =
+            |k: usize| traces.iter().map(|trace| trace.tally(k).iterations).sum::<f64>();
+        let total: f64 = settings.states.clone().map(iterations).sum();
+        let travels = |k: usize| {
+            (iterations(k) / total, traces.iter().map(|trace| trace.tally(k).arrivals).collect())
+        };
         Some(Self {
+            travels: settings.states.clone().map(travels).collect(),
             states,
             selected,
             k,
@@ -196,6 +90,21 @@ impl Visits {
 
     pub fn at(&self, k: usize) -> StateProbability {
         self.states[k - self.states[0].k]
+    }
+
+    /// How many times longer the chains must run to measure the odds of a K by their own visits.
+    pub fn shortfall(&self, k: usize) -> f64 {
+        let arrivals = &self.travels[k - self.states[0].k].1;
+        let shortfall = WELL_TRAVELLED / arrivals.iter().sum::<u64>() as f64;
+        if arrivals.contains(&0) { shortfall.max(2.0) } else { shortfall }
+    }
+
+    /// The boost that would give the rare K above the common ones a fair share of the steps.
+    pub fn boost(&self) -> Boost {
+        let above = self.travels[self.selected + 1 - self.states[0].k..].iter();
+        let beyond: f64 = above.map(|travels| travels.0).sum();
+        let factor = 0.6 * (1.0 - beyond) / beyond.max(1e-9);
+        Boost { above: self.selected, factor: factor.clamp(1.0, MAX_BOOST) }
     }
 
     /// The probability with the largest error.
@@ -267,18 +176,25 @@ impl Visits {
     pub fn doubts(&self, survey: &Survey, settings: &Settings) -> Vec<Problem> {
         let evidences = survey.evidences(true);
         let doubt = |k: usize| {
+            let uncertain = (self.shortfall(k) > 1.0).then_some(Problem::UncertainNeighbour(k));
             let Some(LogRatio { value, se }) = evidences.odds(k, self.selected) else {
-                return Some(Problem::UncertainNeighbour(k));
+                return uncertain;
             };
             let least = self.at(self.selected).probability * (value - 3.0 * se).exp();
             if least > self.at(k).probability + self.margin(k, settings) {
                 Some(Problem::MissedStates(k))
             } else {
-                (value + 2.0 * se > self.ceiling(k, settings))
-                    .then_some(Problem::UncertainNeighbour(k))
+                uncertain.filter(|_| value + 2.0 * se > self.ceiling(k, settings))
             }
         };
         self.rivals(survey, settings).into_iter().filter_map(doubt).collect()
+    }
+
+    /// The probabilities of a run that has no odds to go by. A few visits may have been missed.
+    pub fn with_floor(mut self) -> Vec<StateProbability> {
+        let chosen = self.selected - self.states[0].k;
+        self.states[chosen].mcse = self.states[chosen].mcse.max((3.0 / self.draws).min(0.5));
+        self.states
     }
 
     /// The probabilities to report. A K that was never visited gets what the survey's odds give it,
@@ -296,8 +212,12 @@ impl Visits {
             let implied = |log_odds: f64| selected * log_odds.min(0.0).exp();
             let state = &mut states[k - self.states[0].k];
             // Odds that the chains contradict widen the errors, but do not become the estimate.
-            (state.probability, state.mcse) =
-                (implied(value).min(3.0 / self.draws), implied(value + se).min(0.5));
+            (state.probability, state.mcse) = if self.shortfall(k) <= 1.0 {
+                let share = self.travels[k - self.states[0].k].0;
+                (share, share)
+            } else {
+                (implied(value).min(3.0 / self.draws), implied(value + se).min(0.5))
+            };
             unseen = unseen.hypot(state.mcse);
         }
         let total: f64 = states.iter().map(|state| state.probability).sum();
