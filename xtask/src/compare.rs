@@ -6,9 +6,9 @@ use hmm_core::{Engine, Generator, Parameters, random};
 use hmm_mcmc::chart::{Chart, Pilot};
 use hmm_mcmc::mode::{Mode, Objective};
 use hmm_mcmc::{
-    Chains, Draws, Gibbs, Info, Kernel, Move, State, Trace, Within, Workspace, diagnostics,
+    Boost, Chains, Draws, Gibbs, Info, Kernel, Move, State, Trace, Within, Workspace, diagnostics,
 };
-use hmm_rj::jump::{BirthDeath, Jump, Reversible, Shuffle, SplitMerge};
+use hmm_rj::jump::{Jump, Mixture, Reversible, Shuffle, SplitMerge};
 
 use crate::Result;
 use crate::markdown::{cells, header};
@@ -51,9 +51,11 @@ fn run_for<K: Kernel>(
     seconds: f64,
     engine: &Engine,
     from: &Pilot,
+    boost: Boost,
     kernel: impl Fn() -> K + Sync,
 ) -> Result<(Vec<Trace>, f64)> {
     let mut chains = Chains::new((0..4).map(|walker| from.draw(walker).clone()).collect(), 1);
+    chains.set_boost(boost);
     let clock = ProcessTime::now();
     while clock.elapsed().as_secs_f64() < seconds {
         chains.extend((chains.draws() / 4).max(4), engine, &kernel, NEVER)?;
@@ -82,7 +84,7 @@ fn within(name: &str, engine: &Engine, pilot: &Pilot) -> Result<()> {
                 _ = within.kernel(which).step(state, rng, workspace)
             })
         };
-        let (traces, seconds) = run_for(0.7, engine, pilot, alone)?;
+        let (traces, seconds) = run_for(1.0, engine, pilot, Boost::NONE, alone)?;
         let draws = Draws::new(engine.model(), traces).ok_or("no draws")?;
         Ok(rate(
             draws
@@ -98,34 +100,55 @@ fn within(name: &str, engine: &Engine, pilot: &Pilot) -> Result<()> {
     Ok(())
 }
 
+/// Each adds one thing to the one before.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Stage {
+    Textbook,
+    Local,
+    Scales,
+    Charts,
+    Detours,
+    Guided,
+    Boosted,
+}
+
+const STAGES: [(Stage, &str); 7] = [
+    (Stage::Textbook, "Textbook"),
+    (Stage::Local, "Local moves"),
+    (Stage::Scales, "Splits at several scales"),
+    (Stage::Charts, "Charts"),
+    (Stage::Detours, "Detours and births"),
+    (Stage::Guided, "Guides"),
+    (Stage::Boosted, "A boost of 10"),
+];
+
 fn across(name: &str, engine: &Engine, pilots: &[Pilot; 2], most: usize) -> Result<()> {
     let (observations, least) = (engine.panel().observations(), pilots[0].chart.states());
     let charts: Vec<Chart> = pilots.iter().map(|pilot| pilot.chart.clone()).collect();
-    let measure = |level: usize| -> Result<String> {
+    let measure = |(stage, _): (Stage, &str)| -> Result<String> {
+        let charts_from = |first: Stage| if stage < first { &[] } else { &charts[..] };
         let sweep = || {
-            let split = if level < 2 {
-                SplitMerge::textbook()
+            let mut jump: Box<dyn Kernel> = if stage < Stage::Scales {
+                Box::new(Reversible::new(SplitMerge::textbook(), least..=most))
+            } else if stage < Stage::Detours {
+                Box::new(Reversible::new(SplitMerge::for_observations(observations), least..=most))
             } else {
-                SplitMerge::for_observations(observations)
+                let mixture = Mixture::new(charts_from(Stage::Guided), observations);
+                Box::new(Reversible::new(mixture, least..=most))
             };
-            let (mut split, mut birth) =
-                (Reversible::new(split, least..=most), Reversible::new(BirthDeath, least..=most));
-            let mut within = Within::new(if level < 4 { &[] } else { &charts }, observations);
+            let mut within = Within::new(charts_from(Stage::Charts), observations);
             Recipe(move |state: &mut State, rng: &mut Generator, workspace: &mut Workspace| {
-                match level {
-                    0 => _ = Gibbs.step(state, rng, workspace),
-                    _ => within.spend(
-                        1.5 * workspace.costs(state.states()).likelihood,
-                        state,
-                        rng,
-                        workspace,
-                    ),
+                if stage == Stage::Textbook {
+                    Gibbs.step(state, rng, workspace);
+                } else {
+                    let work = 1.5 * workspace.costs(state.states()).likelihood;
+                    within.spend(work, state, rng, workspace);
                 }
-                split.step(state, rng, workspace);
-                birth.repeat(if level < 3 { 0.0 } else { 0.3 }, state, rng, workspace);
+                jump.step(state, rng, workspace);
             })
         };
-        let (traces, seconds) = run_for(4.0, engine, &pilots[1], sweep)?;
+        let boost = Boost::new(least, if stage == Stage::Boosted { 10.0 } else { 1.0 });
+        let (traces, seconds) = run_for(6.0, engine, &pilots[1], boost, sweep)?;
         let is_least = |trace: &Trace| {
             trace.states.iter().map(|&states| f64::from(usize::from(states) == least)).collect()
         };
@@ -138,7 +161,7 @@ fn across(name: &str, engine: &Engine, pilots: &[Pilot; 2], most: usize) -> Resu
     };
     println!(
         "| {name} | {} |",
-        cells((0..5).map(measure).collect::<Result<Vec<_>>>()?, |rate| rate)
+        cells(STAGES.into_iter().map(measure).collect::<Result<Vec<_>>>()?, |rate| rate)
     );
     Ok(())
 }
@@ -156,9 +179,7 @@ pub fn run() -> Result<()> {
     for (name, pilot, spare, engine) in &cases {
         [pilot].into_iter().chain(spare).try_for_each(|pilot| within(name, engine, pilot))?;
     }
-    header(
-        "Data | Textbook | Local moves too | Splits at several scales | Births too | Charts too",
-    );
+    header(&format!("Data | {}", cells(STAGES, |stage| stage.1.to_owned())));
     for (name, pilot, spare, engine) in cases {
         spare.map(|spare| across(name, &engine, &[pilot, spare], 10)).transpose()?;
     }

@@ -42,12 +42,6 @@ impl Counts {
         &self.statistics[state * width..][..width]
     }
 
-    /// The number of steps spent in a state.
-    pub fn visits(&self, state: usize) -> f64 {
-        self.initial[state]
-            + self.transition[state..].iter().step_by(self.initial.len()).sum::<f64>()
-    }
-
     pub(crate) fn add(&mut self, other: &Self) {
         add_to(&mut self.initial, &other.initial);
         add_to(&mut self.transition, &other.transition);

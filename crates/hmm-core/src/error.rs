@@ -47,6 +47,9 @@ pub enum Error {
     /// A default prior needs values that differ, and the channel has none.
     #[error("its values are all missing or all the same, so they give no scale")]
     NoSpread,
+    /// A sampler needs Gibbs draws, and the family of this name has none.
+    #[error("the {0} family has no Gibbs draw, which this sampler needs")]
+    NoConditional(&'static str),
     /// The transition matrix has more than one stationary distribution.
     #[error("the transition matrix has no single stationary distribution")]
     Reducible,
@@ -69,7 +72,7 @@ impl Error {
     /// Passes the shape of a Beta, Gamma or Dirichlet prior through, if it is from 10⁻⁹ to 10⁹.
     ///
     /// Above that, the prior's constant loses the digits that the odds between K rest on.
-    pub fn check_shape(what: &'static str, value: f64) -> Result<f64, Self> {
+    pub(crate) fn check_shape(what: &'static str, value: f64) -> Result<f64, Self> {
         if (1e-9..=1e9).contains(&Self::check_positive(what, value)?) {
             Ok(value)
         } else {

@@ -35,7 +35,7 @@ impl Default for ChainPrior {
 }
 
 impl ChainPrior {
-    /// A prior with `alpha` above 0 and `sticky` at least 0.
+    /// A prior with `sticky` at least 0, and both `alpha` and their sum from 10⁻⁹ to 10⁹.
     pub fn new(alpha: f64, sticky: f64, initial: Initial) -> Result<Self, Error> {
         if !(sticky >= 0.0 && sticky.is_finite()) {
             return Err(Error::Range {
@@ -44,7 +44,9 @@ impl ChainPrior {
                 value: sticky,
             });
         }
-        Ok(Self { alpha: Error::check_positive("alpha", alpha)?, sticky, initial })
+        Error::check_shape("alpha", alpha)?;
+        Error::check_shape("alpha plus the stickiness", alpha + sticky)?;
+        Ok(Self { alpha, sticky, initial })
     }
 
     /// The concentration of each entry off the diagonal.
@@ -276,6 +278,19 @@ impl Model {
             .chunks_exact_mut(self.width())
             .for_each(|emission| self.draw_emission(rng, emission));
         self.settle_start(parameters);
+    }
+
+    /// Checks the number of emission parameters.
+    ///
+    /// # Panics
+    /// If `parameters` were made for a model with other families.
+    #[track_caller]
+    pub fn assert_fits(&self, parameters: &Parameters) {
+        assert_eq!(
+            parameters.emission(0).len(),
+            self.width(),
+            "the parameters are another model's"
+        );
     }
 
     /// Under a stationary start, brings the initial distribution in line with the transition matrix.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, MAX_STATES, Model, simplex};
+use crate::{Error, MAX_STATES, Model, markov, simplex};
 
 /// How far from 1 probabilities typed with a few decimals may sum.
 pub(crate) const SUM_TOLERANCE: f64 = 2e-3;
@@ -79,7 +79,8 @@ pub(crate) fn settle_probabilities(
 }
 
 impl Parameters {
-    /// Checks and stores parameters. Exact zeros are allowed.
+    /// Checks and stores parameters. Exact zeros are allowed. Under a stationary start, the
+    /// stationary distribution takes the place of `initial`.
     ///
     /// `transition` and `emissions` have one row a state. A row of `emissions` holds each channel's
     /// parameters in turn, in the order of its family's [`names`](crate::Family::names).
@@ -107,6 +108,10 @@ impl Parameters {
                 slot.family().validate(&mut emission[slot.parameters()])?;
             }
             values.extend(emission);
+        }
+        if !model.has_free_start() {
+            let (initial, rest) = values.split_at_mut(states);
+            markov::stationary(&rest[..states * states], initial)?;
         }
         Ok(Self { states, values })
     }

@@ -5,7 +5,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Boost, Kernel, State, Stop, Stopped, Workspace};
+use crate::{Boost, Kernel, State, Stop, Stopped, Workspace};
 
 /// A chain whose K changes keeps between half this many and this many sets of parameters.
 const SAMPLE_SIZE: usize = 256;
@@ -55,6 +55,7 @@ impl Trace {
     }
 
     /// What the chain has seen of one K.
+    #[doc(hidden)]
     pub fn tally(&self, states: usize) -> Tally {
         self.tallies.get(states).copied().unwrap_or_default()
     }
@@ -66,6 +67,7 @@ impl Trace {
     }
 
     /// A copy with `draws` evenly spaced draws, or with all if it has no more than that.
+    #[doc(hidden)]
     pub fn thinned_to(&self, draws: usize) -> Self {
         Self {
             states: pick(&self.states, draws),
@@ -144,21 +146,25 @@ impl Chains {
     }
 
     /// Keeps the parameters of a few hundred draws a chain, not of all.
+    #[doc(hidden)]
     pub fn sparse(self) -> Self {
         Self { parameter_limit: SAMPLE_SIZE, ..self }
     }
 
     /// How much more often than the posterior the chains visit the larger K.
+    #[doc(hidden)]
     pub fn boost(&self) -> Boost {
         self.boost
     }
 
     /// Changes that.
+    #[doc(hidden)]
     pub fn set_boost(&mut self, boost: Boost) {
         self.boost = boost;
     }
 
-    /// Adds `draws` draws to each chain. One step of the kernel that `make_kernel` gives is an iteration.
+    /// Adds `draws` draws to each chain. An iteration is one step of the kernel that `make_kernel` gives,
+    /// or more at a boosted K.
     pub fn extend<K: Kernel>(
         &mut self,
         draws: usize,
@@ -225,6 +231,7 @@ impl Chains {
     }
 
     /// Moves a chain elsewhere, which makes all draws so far warm-up.
+    #[doc(hidden)]
     pub fn restart(&mut self, chain: usize, parameters: Parameters) {
         self.current[chain] = parameters;
         self.discard();
@@ -256,6 +263,7 @@ impl Chains {
     }
 
     /// The mean work in one iteration of all chains; `None` before the first.
+    #[doc(hidden)]
     pub fn iteration_work(&self) -> Option<f64> {
         self.iteration_work
     }

@@ -138,7 +138,11 @@ impl Draws {
     }
 
     /// Numbers the states of other parameters, such as a mode, as those of the draws are.
+    ///
+    /// # Panics
+    /// If they have another number of states.
     pub fn relabel(&self, parameters: &Parameters) -> Parameters {
+        assert_eq!(parameters.states(), self.states(), "the numbers of states differ");
         self.pivot.relabel(parameters)
     }
 }

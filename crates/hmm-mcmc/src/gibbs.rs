@@ -3,10 +3,11 @@
 use hmm_core::{Counts, Generator, MAX_STATES, Model, PartsMut, markov, simplex};
 use rand::seq::SliceRandom;
 
-use crate::kernel::{Info, Kernel, State, Workspace};
 use crate::metropolis::accept;
+use crate::{Info, Kernel, State, Workspace};
 
-/// Draws the hidden paths, then every parameter given the paths.
+/// Draws the hidden paths, then the chain and each family that has a
+/// [conditional](hmm_core::Family::draw_conditional), given the paths.
 ///
 /// It mixes well when the data nearly reveal the paths, and slowly when they do not.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,10 +1,9 @@
-//! What every kernel is made of: a state, a workspace and one `step`.
+//! What every kernel is made of: a state and one `step`.
 
-use hmm_core::{Costs, Counts, Engine, Generator, MAX_STATES, Model, Parameters};
+use hmm_core::{Generator, Parameters};
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
-pub use crate::metropolis::Info;
+use crate::{Info, Workspace};
 
 /// Says when to give up a job. It is asked often, from several threads.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -43,6 +42,7 @@ impl State {
 }
 
 /// A move that leaves the posterior unchanged, taking no notice of how states are numbered.
+/// One that changes K must accept through [`Workspace::judge`].
 pub trait Kernel {
     /// Makes the move once.
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info;
@@ -65,164 +65,4 @@ pub trait Kernel {
 impl Info {
     /// A move that was refused outright.
     pub const REFUSED: Self = Self { accepted: false, probability: 0.0 };
-}
-
-/// Makes chains visit the larger K more often than the posterior does, without changing their draws.
-///
-/// Moves treat the prior of each K above `above` as `factor` times larger, and in return only one in
-/// `factor` of the steps that end there counts as an iteration. Rare long visits become many short ones.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Boost {
-    /// The largest K that is left alone.
-    pub above: usize,
-    /// At least 1.
-    pub factor: f64,
-}
-
-impl Boost {
-    /// No boost.
-    pub const NONE: Self = Self { above: MAX_STATES, factor: 1.0 };
-
-    /// The factor of one K.
-    pub fn at(&self, states: usize) -> f64 {
-        if states > self.above { self.factor } else { 1.0 }
-    }
-}
-
-/// One chain's engine and working memory. It meters the work done, in the engine's nominal nanoseconds.
-#[derive(Clone, Debug)]
-pub struct Workspace {
-    /// The data and the model.
-    pub engine: Engine,
-    /// The counts of the last pass that gave any.
-    pub counts: Counts,
-    /// Where a kernel writes what it proposes.
-    pub proposal: Parameters,
-    pub(crate) boost: Boost,
-    costs: [Option<Costs>; MAX_STATES],
-    work: f64,
-}
-
-impl Workspace {
-    /// A workspace that shares the engine's data.
-    pub fn new(engine: &Engine) -> Self {
-        let proposal = Parameters::neutral(engine.model(), 1).expect("one state is always allowed");
-        Self {
-            engine: engine.clone(),
-            counts: Counts::default(),
-            proposal,
-            boost: Boost::NONE,
-            costs: [None; MAX_STATES],
-            work: 0.0,
-        }
-    }
-
-    /// The model.
-    pub fn model(&self) -> &Model {
-        self.engine.model()
-    }
-
-    /// The work done so far.
-    pub fn work(&self) -> f64 {
-        self.work
-    }
-
-    /// The work in a move that makes each kind of pass, its own arithmetic included.
-    pub fn costs(&mut self, states: usize) -> Costs {
-        let engine = &self.engine;
-        *self.costs[states - 1].get_or_insert_with(|| {
-            let (passes, size) = (engine.costs(states), engine.model().dimension(states) as f64);
-            Costs {
-                likelihood: passes.likelihood + 300.0 + 10.0 * size,
-                expectation: passes.expectation + 200.0 + 25.0 * size + 0.2 * size * size,
-                sampling: passes.sampling + 30.0 * size,
-            }
-        })
-    }
-
-    /// The log-likelihood of `parameters`.
-    pub fn log_likelihood(&mut self, parameters: &Parameters) -> f64 {
-        self.work += self.costs(parameters.states()).likelihood;
-        self.engine.log_likelihood(parameters)
-    }
-
-    /// The log-likelihood of the proposal.
-    pub fn score_proposal(&mut self) -> f64 {
-        self.work += self.costs(self.proposal.states()).likelihood;
-        self.engine.log_likelihood(&self.proposal)
-    }
-
-    /// Adds work that is not a pass over the data.
-    pub(crate) fn charge(&mut self, work: f64) {
-        self.work += work;
-    }
-
-    /// Writes the counts expected under `parameters`, and returns the log-likelihood.
-    pub(crate) fn expected_counts(&mut self, parameters: &Parameters) -> f64 {
-        self.work += self.costs(parameters.states()).expectation;
-        self.engine.expected_counts(parameters, &mut self.counts)
-    }
-
-    /// Draws paths under `parameters` into `counts`, and returns the log-likelihood.
-    pub(crate) fn sample_counts(&mut self, parameters: &Parameters, rng: &mut Generator) -> f64 {
-        self.work += self.costs(parameters.states()).sampling;
-        self.engine.sample_counts(parameters, rng, &mut self.counts)
-    }
-
-    /// The log posterior density of the unconstrained coordinates, up to the evidence.
-    pub(crate) fn free_density(&self, parameters: &Parameters, log_likelihood: f64) -> f64 {
-        log_likelihood + self.model().log_prior(parameters) + self.model().log_jacobian(parameters)
-    }
-
-    /// Proposes the parameters with the coordinates `free`. Returns their log-likelihood, and writes
-    /// the gradient of their [density](Self::free_density) if asked.
-    pub(crate) fn propose_free(
-        &mut self,
-        states: usize,
-        free: &[f64],
-        gradient: Option<&mut [f64]>,
-    ) -> f64 {
-        if !is_representable(free) {
-            return f64::NEG_INFINITY;
-        }
-        self.engine.model().from_free(states, free, &mut self.proposal);
-        let Some(gradient) = gradient else { return self.score_proposal() };
-        self.work += self.costs(states).expectation;
-        let log_likelihood = self.engine.expected_counts(&self.proposal, &mut self.counts);
-        if log_likelihood.is_finite() {
-            self.model().gradient(&self.proposal, &self.counts, gradient);
-        }
-        log_likelihood
-    }
-
-    /// Accepts or rejects the proposal, given the log ratio of everything but the likelihoods.
-    pub fn judge(&mut self, log_ratio: f64, state: &mut State, rng: &mut Generator) -> Info {
-        if log_ratio.is_nan() || log_ratio == f64::NEG_INFINITY {
-            return Info::REFUSED;
-        }
-        let log_likelihood = self.score_proposal();
-        self.decide(log_ratio + log_likelihood - state.log_likelihood, log_likelihood, state, rng)
-    }
-
-    /// Accepts or rejects the proposal, given the whole log ratio and the proposal's log-likelihood.
-    pub(crate) fn decide(
-        &mut self,
-        log_ratio: f64,
-        log_likelihood: f64,
-        state: &mut State,
-        rng: &mut Generator,
-    ) -> Info {
-        let boost = self.boost.at(self.proposal.states()) / self.boost.at(state.states());
-        let info = Info::decide(if boost == 1.0 { log_ratio } else { log_ratio + boost.ln() }, rng);
-        if info.accepted {
-            std::mem::swap(&mut state.parameters, &mut self.proposal);
-            state.log_likelihood = log_likelihood;
-        }
-        info
-    }
-}
-
-/// Beyond this range probabilities are clamped, and coordinates no longer map back to themselves.
-pub(crate) fn is_representable(free: &[f64]) -> bool {
-    free.iter().all(|coordinate| coordinate.abs() < 300.0)
 }

@@ -21,13 +21,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`Chains`] drives any [`Kernel`]. [`Gibbs`] and [`Local`] need no tuning; those in [`chart`] learn
-//! the posterior's shape first. [`metropolis`], [`diagnostics`] and [`bridge`] serve any model. For a
-//! fit that picks its own starts and kernels and runs until it has converged, use `hmm-rj`.
+//! [`Chains`] drives any [`Kernel`]; [`Gibbs`] and [`Local`] need no tuning. [`metropolis`] and
+//! [`diagnostics`] serve any model. For a fit that picks its own starts and kernels and runs until it
+//! has converged, use `hmm-rj`.
+
+// Hidden items are what `hmm-rj` is built from. They change with it, and have no stable interface.
 
 mod assignment;
+mod boost;
+#[doc(hidden)]
 pub mod bridge;
 mod chains;
+#[doc(hidden)]
 pub mod chart;
 pub mod diagnostics;
 mod draws;
@@ -35,15 +40,20 @@ mod gibbs;
 mod kernel;
 mod local;
 pub mod metropolis;
+#[doc(hidden)]
 pub mod mode;
 pub mod predict;
 mod relabel;
 mod within;
+mod workspace;
 
-pub use chains::{Chains, Tally, Trace};
+pub use chains::{Chains, Trace};
 pub use draws::{Draws, Quantity};
 pub use gibbs::Gibbs;
-pub use hmm_core;
-pub use kernel::{Boost, Info, Kernel, State, Stop, Stopped, Workspace};
+pub use kernel::{Kernel, State, Stop, Stopped};
 pub use local::Local;
-pub use within::{Mix, Move, Within};
+pub use metropolis::Info;
+pub use workspace::Workspace;
+#[doc(hidden)]
+pub use {boost::Boost, chains::Tally, within::Move, within::Within};
+pub use {hmm_core, nalgebra};

@@ -3,7 +3,8 @@
 use hmm_core::{Generator, random, simplex};
 use rand::RngExt;
 
-use crate::kernel::{Info, Kernel, State, Workspace, is_representable};
+use crate::workspace::is_representable;
+use crate::{Info, Kernel, State, Workspace};
 
 /// The longest step, in unconstrained coordinates.
 const LONGEST: f64 = 2.5;

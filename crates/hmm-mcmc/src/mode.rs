@@ -9,7 +9,7 @@ use hmm_core::{ChainPrior, Counts, Model, Parameters};
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Stop, Stopped, Workspace};
+use crate::{Stop, Stopped, Workspace};
 
 const MEMORY: usize = 20;
 /// The longest move of one coordinate in one iteration.

@@ -7,16 +7,19 @@ use statrs::statistics::Statistics;
 use crate::assignment;
 
 /// Writes, state by state, what is known of each without knowing the other states' numbers.
+///
+/// Initial probabilities are left out. Few sequences say nothing about them, and sorting by such noise
+/// would pass for a fine clustering.
 fn features(parameters: &Parameters, out: &mut Vec<f64>) {
     out.clear();
-    for (state, &initial) in parameters.initial().iter().enumerate() {
-        out.extend(parameters.emission(state).iter().copied());
-        out.extend([parameters.row(state)[state], initial]);
+    for state in 0..parameters.states() {
+        out.extend(parameters.emission(state));
+        out.push(parameters.row(state)[state]);
     }
 }
 
-/// The typical features of each numbered state: its emission parameters, its chance of staying and
-/// its initial probability. Sorting by the mean alone would fail for volatility regimes and labels.
+/// The typical features of each numbered state: its emission parameters and its chance of staying.
+/// Sorting by the mean alone would fail for volatility regimes and labels.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pivot {
     states: usize,

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::chart::{Chart, Hamiltonian, Independence, Walk};
 use crate::gibbs::Gibbs;
-use crate::kernel::{Kernel, State, Workspace};
 use crate::local::Local;
+use crate::{Kernel, State, Workspace};
 
 /// The kernels that keep K.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub enum Move {
 }
 
 impl Move {
-    /// All of them, in the order of [`Mix::shares`].
+    /// All of them, in the order of their shares of the work.
     pub const ALL: [Self; 5] =
         [Self::Gibbs, Self::Local, Self::Walk, Self::Independence, Self::Hamiltonian];
 
@@ -47,7 +47,7 @@ impl Move {
 
 /// Each [`Move`]'s share of the work at one K.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Mix {
+pub(crate) struct Mix {
     /// The shares, in the order of [`Move::ALL`].
     pub shares: [f64; 5],
     /// The work that gives about one independent draw, or 0 if that is not known.

@@ -1,6 +1,7 @@
 //! Each K's marginal likelihood, without reversible jump.
 
 use hmm_core::{Engine, Error, random, simplex};
+use hmm_mcmc::chart::WALKERS;
 use hmm_mcmc::mode::Objective;
 use hmm_mcmc::{Stop, Stopped};
 use rand::RngExt;
@@ -55,7 +56,8 @@ struct Assessor<'a> {
 /// Estimates each K's log marginal likelihood from chains that never change their K. `report` hears
 /// which K is being worked on. If `stop` ends it early, the result holds what is known by then.
 ///
-/// Of the settings, it uses the range of K, the seed and the precision.
+/// Of the settings, it uses the range of K, the seed, the precision, and the number of chains for
+/// that of separate searches.
 pub fn evidence(
     engine: &Engine,
     settings: &Settings,
@@ -124,7 +126,7 @@ impl Assessor<'_> {
                 self.compare(states - 1, WANTED_SE)?
             }
             if let Some(index) = states.checked_sub(least) {
-                let others: Vec<_> = (0..4)
+                let others: Vec<_> = (0..WALKERS)
                     .filter_map(|walker| self.survey.start(walker, states))
                     .chain(self.survey.scatter(states, self.job))
                     .collect();

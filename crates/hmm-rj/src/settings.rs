@@ -86,7 +86,7 @@ impl Settings {
     }
 
     /// Whether more than one K is allowed.
-    pub fn jumps(&self) -> bool {
+    pub(crate) fn jumps(&self) -> bool {
         self.states.start() < self.states.end()
     }
 }

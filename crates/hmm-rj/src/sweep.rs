@@ -58,7 +58,7 @@ impl Recipe {
         } else {
             // An iteration should be worth its record: about one independent draw.
             let chart = regions.first().map(|region| &region.pilot.chart);
-            let draw_work = chart.map_or(0.0, |chart| chart.mix().draw_work);
+            let draw_work = chart.map_or(0.0, Chart::draw_work);
             let worthy = draw_work * if draw_work > 1e6 { 0.7 } else { 1.5 };
             let within = if draw_work > 0.0 {
                 (worthy.min(2e7) / likelihood).clamp(2.0, 2000.0)

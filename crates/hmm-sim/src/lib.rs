@@ -44,7 +44,11 @@ pub struct Simulator<'a> {
 
 impl<'a> Simulator<'a> {
     /// A simulator for parameters of `model`, with one trial a cell.
+    ///
+    /// # Panics
+    /// If the parameters are another model's.
     pub fn new(model: &'a Model, parameters: &'a Parameters) -> Self {
+        model.assert_fits(parameters);
         Self { model, parameters, trials: vec![1.0; model.slots().len()] }
     }
 

@@ -21,7 +21,7 @@ pub fn grid(bench: &Bench) -> Grid {
 fn measure(bench: &Bench, case: Case) -> Result<Vec<Cost>> {
     let workload = case.workload(bench)?;
     let desk = Desk::new(bench, &workload)?;
-    let (data, seed, limit) = (&desk.data, bench.seed, bench.by_size(0.5, 15.0));
+    let (data, seed, limit) = (&desk.data, bench.seed, bench.by_size(0.5, 120.0));
     let question = format!("--states {} --max-time {limit}", case.states);
     let limited = |usage: Usage| match usage.is_unconverged && usage.wall_seconds >= limit {
         true => Cost::Stopped(usage.seconds),

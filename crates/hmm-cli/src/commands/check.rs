@@ -25,6 +25,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+        self.choice.threads.start()?;
         let run = Run::open(&self.run)?;
         let draws = self.choice.parameters(&run)?.draws.sample(DRAWS);
         let outcome =

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::saved::{self, Choice, DRAWS};
+use super::saved::{Choice, DRAWS};
 use crate::model_file::ModelFile;
 use crate::run::Run;
 use crate::table::DataOptions;
@@ -41,6 +41,7 @@ Examples:
 
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+        self.choice.threads.start()?;
         if let Some(path) = &self.model {
             let ModelFile { schema, model, parameters } = ModelFile::read(path)?;
             let data = super::read_new_data(&self.first, &self.options, &schema)?;
@@ -51,7 +52,11 @@ impl Arguments {
             return Err(Failure::Usage("data options need DATA after the run, or --model".into()));
         }
         let run = Run::open(&self.first)?;
-        let read = |path| saved::read_new_data(&run, path, &self.options);
+        let mut saved = run.manifest.options.clone();
+        // Weights change no state, so new data need none.
+        saved.weight.take_if(|_| saved.wide.is_some() || !saved.values.is_empty());
+        let options = self.options.or_saved(&saved);
+        let read = |path| super::read_new_data(path, &options, &run.data.schema);
         let new = self.data.as_deref().map(read).transpose()?;
         let (data, at) = (new.as_ref().unwrap_or(&run.data), self.choice.parameters(&run)?);
         output::decode::write(out, data, run.model(), &at.draws.sample(DRAWS), &at.mode)

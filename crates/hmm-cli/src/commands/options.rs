@@ -62,9 +62,8 @@ struct ModelOptions {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Run options")]
 pub struct Session {
-    /// The most threads to use [default: all cores]
-    #[arg(long, value_name = "P", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
-    threads: Option<usize>,
+    #[command(flatten)]
+    pub threads: Threads,
     /// Stop after this long, with the results so far
     #[arg(long, value_name = "SECONDS", default_value = DEFAULT_MAX_TIME, value_parser = seconds)]
     max_time: Duration,
@@ -76,15 +75,24 @@ pub struct Session {
     quiet: bool,
 }
 
-impl Session {
+#[derive(Debug, clap::Args)]
+pub struct Threads {
+    /// The most threads to use [default: all cores]
+    #[arg(long, value_name = "P", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    threads: Option<usize>,
+}
+
+impl Threads {
     /// Sets up the threads, before any work uses them.
-    pub fn start_threads(&self) -> Result<(), Failure> {
+    pub fn start(&self) -> Result<(), Failure> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
         (pool.use_current_thread().build_global()).map_err(|cause| {
             Failure::Data(format!("cannot start threads: {cause}; lower --threads"))
         })
     }
+}
 
+impl Session {
     /// Starts the clock, and catches signals.
     pub fn watch(&self) -> Watch {
         Watch::new(self.max_time, self.quiet).catching_signals()
@@ -115,9 +123,7 @@ impl Question {
     pub fn prepare(&self, settings: &Settings) -> Result<(Dataset, Priors, Engine), Failure> {
         let ModelOptions { alpha, sticky, initial, .. } = self.model;
         let chain = ChainPrior::new(alpha, sticky, initial).map_err(misuse)?;
-        Error::check_shape("alpha", alpha).map_err(misuse)?;
-        Error::check_shape("alpha plus the stickiness", alpha + sticky).map_err(misuse)?;
-        self.session.start_threads()?;
+        self.session.threads.start()?;
         let data = table::read_for(&command_without_data_options(), &self.data, &self.options)?;
         self.session.say(data.describe());
         let priors = Priors::resolve(chain, &self.model.priors, &data)?;

@@ -21,6 +21,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+        self.choice.threads.start()?;
         let run = Run::open(&self.run)?;
         let posterior = self.choice.posterior(slice::from_ref(&run))?;
         run.write_report(&Folder::lock(&self.run)?, &posterior)?;

@@ -29,7 +29,7 @@ Example:
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
         let session = &self.session;
-        session.start_threads()?;
+        session.threads.start()?;
         // A run with nothing left to do is only read, so its folder need not be writable.
         let run = Run::open(&self.run)?;
         if let Some(posterior) = run.is_complete().then(|| run.fit.posterior())

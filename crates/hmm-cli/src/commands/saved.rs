@@ -1,6 +1,5 @@
 //! What the commands that use a saved run share.
 
-use std::path::Path;
 use std::slice;
 use std::time::Duration;
 
@@ -10,7 +9,6 @@ use hmm_rj::{AtStates, Posterior};
 use super::options::{self, DEFAULT_MAX_TIME};
 pub use crate::run::DRAWS;
 use crate::run::{self, Run};
-use crate::table::{DataOptions, Dataset};
 use crate::{Failure, tell};
 
 /// Which K's parameters to use.
@@ -22,6 +20,8 @@ pub struct Choice {
     /// The longest that sampling them may take
     #[arg(long, value_name = "SECONDS", default_value = DEFAULT_MAX_TIME, value_parser = options::seconds)]
     max_time: Duration,
+    #[command(flatten)]
+    pub threads: options::Threads,
 }
 
 impl Choice {
@@ -36,6 +36,7 @@ impl Choice {
         let remedy = || self.remedy(slice::from_ref(run));
         let at = posterior.parameters.take().ok_or_else(|| no_draws(run, &remedy()))?;
         warn(&posterior, remedy);
+        mention_heaps(run);
         Ok(at)
     }
 
@@ -65,12 +66,16 @@ pub fn draws_over_states(run: &Run) -> Result<Vec<Parameters>, Failure> {
         return Err(no_draws(run, &remedy(run)));
     }
     warn(&posterior, || remedy(run));
+    mention_heaps(run);
     Ok(draws)
 }
 
-/// Reads new data as the run's own were read, but for what `options` changes.
-pub fn read_new_data(run: &Run, path: &Path, options: &DataOptions) -> Result<Dataset, Failure> {
-    super::read_new_data(path, &options.or_saved(&run.manifest.options), &run.data.schema)
+fn mention_heaps(run: &Run) {
+    run.manifest
+        .priors
+        .notes(&run.data)
+        .iter()
+        .for_each(|note| tell(format_args!("note: {note}.")));
 }
 
 fn no_draws(run: &Run, remedy: &str) -> Failure {

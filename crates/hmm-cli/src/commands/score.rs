@@ -61,7 +61,8 @@ impl Arguments {
 
     fn under_run(&self, path: &Path) -> Result<f64, Failure> {
         let run = Run::open(path)?;
-        let data = saved::read_new_data(&run, &self.data, &self.options)?;
+        let options = self.options.or_saved(&run.manifest.options);
+        let data = super::read_new_data(&self.data, &options, &run.data.schema)?;
         predict::log_predictive_density(&data.panel, run.model(), &saved::draws_over_states(&run)?)
             .map_err(|error| Failure::from(error).citing(&data))
     }

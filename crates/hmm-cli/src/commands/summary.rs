@@ -30,6 +30,7 @@ Examples:
 
 impl Arguments {
     pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+        self.choice.threads.start()?;
         let runs = Run::open_pool(&self.runs)?;
         let posterior = self.choice.posterior(&runs)?;
         let summary = Summary::new(&runs, &posterior)?;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::Input;
 use super::checks::Checked;
-use super::text::{hidden_states, probability, sentence};
+use super::text::{clip, hidden_states, probability, sentence};
 
 /// One K with this much probability is called the answer.
 const CLEAR: f64 = 0.9;
@@ -13,6 +13,8 @@ const CLEAR: f64 = 0.9;
 const SENSITIVE: f64 = 0.2;
 /// A probability under another α is shown with its error if that is larger than this.
 const ROUGH: f64 = 0.025;
+/// Notes can quote the names of columns.
+const NOTE_LENGTH: usize = 600;
 
 #[derive(Clone, Copy)]
 enum Grade {
@@ -101,27 +103,26 @@ fn fit(posterior: &Posterior, checked: Option<&Checked>) -> (Grade, String) {
 
 fn sensitivity(input: &Input) -> Option<(Grade, String)> {
     let Posterior { selected, states, sensitivity, .. } = input.posterior;
-    let (mut grade, mut clauses, mut changes) = (Grade::Good, Vec::new(), String::new());
+    let (mut clauses, mut changes) = (Vec::new(), String::new());
+    let (mut has_moved, mut holds) = (false, input.posterior.converged());
     for other in sensitivity {
-        let (chance, best) =
-            (chance_of(&other.states, *selected), ranked(&other.states).first()?.k);
+        let (chance, best) = (chance_of(&other.states, *selected), other.leader());
         let error =
             other.states.iter().find(|state| state.k == *selected).map_or(0.0, |at| at.mcse);
         let error = if error > ROUGH { format!(" ± {error:.3}") } else { String::new() };
         clauses.push(format!("{}{error} with α = {}", probability(chance), other.alpha));
-        if best != *selected {
+        if let Some(best) = best.filter(|best| best != selected) {
             changes += &format!(" With α = {}, K = {best} is the most probable.", other.alpha);
         }
-        if best != *selected || (chance - chance_of(states, *selected)).abs() >= SENSITIVE {
-            grade = Grade::Caution;
-        }
+        has_moved |= (chance - chance_of(states, *selected)).abs() >= SENSITIVE;
+        holds &= best == Some(*selected);
     }
-    let (grade, verdict) = match grade {
-        Grade::Good if input.posterior.converged() => {
-            (grade, "The answer holds under other transition priors")
-        }
-        Grade::Good => (Grade::Neutral, "Under other transition priors"),
-        _ => (grade, "The answer depends on the transition prior"),
+    let (grade, verdict) = if has_moved || !changes.is_empty() {
+        (Grade::Caution, "The answer depends on the transition prior")
+    } else if holds {
+        (Grade::Good, "The answer holds under other transition priors")
+    } else {
+        (Grade::Neutral, "Under other transition priors")
     };
     let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(" and "));
     // No line may break inside an equation.
@@ -159,7 +160,7 @@ pub fn opening(input: &Input, checked: Option<&Checked>) -> Markup {
             (row("Convergence", convergence(posterior)))
             (row("Model checks", fit(posterior, checked)))
             @if let Some(finding) = sensitivity(input) { (row("Prior sensitivity", finding)) }
-            @for note in &posterior.notes { (row("Note", (Grade::Caution, sentence(note)))) }
+            @for note in input.notes { (row("Note", (Grade::Caution, sentence(&clip(note, NOTE_LENGTH))))) }
             @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
                 (row("Shown below", (Grade::Neutral, format!(
                     "The parameters, states and checks are at K = {k}, as asked, not at the most probable K."

@@ -42,6 +42,8 @@ pub struct Input<'a> {
     pub model: &'a Model,
     /// The answer. Its parameters may be at any K, or absent.
     pub posterior: &'a Posterior,
+    /// What else to know about the answer.
+    pub notes: &'a [String],
     /// The priors in words, one a line.
     pub priors: &'a [String],
     /// The command line of the fit.

@@ -18,14 +18,14 @@ pub fn posterior(
     states: Option<usize>,
     limit: Duration,
 ) -> Result<Posterior, Failure> {
-    let own = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None);
+    let own = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None)?;
     let shown = states.unwrap_or(own.selected);
     if shown == own.selected && (own.parameters.is_some() || own.states.is_empty()) {
         return Ok(own);
     }
     let fits: Vec<Fit> =
         runs.iter().map(|run| run.with_states(shown, limit)).collect::<Result<_, _>>()?;
-    let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(shown));
+    let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(shown))?;
     if shown != own.selected {
         other.problems.retain(|problem| !own.problems.contains(problem));
         other.problems.extend(own.problems);
@@ -63,7 +63,7 @@ impl Run {
             if !current.ends_with(&self.checkpoint_checksum.to_le_bytes()) {
                 return Err(Failure::Data("the run has changed meanwhile".into()));
             }
-            if let Some(at) = Posterior::pool(&[&fit], Some(states)).parameters {
+            if let Some(at) = Posterior::pool(&[&fit], Some(states))?.parameters {
                 draw_files::write_parameters(&folder, self, &at, false)?;
             }
             folder.write(&name, sealed::seal(self.checkpoint_checksum, fit.checkpoint()).0)

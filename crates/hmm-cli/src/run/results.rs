@@ -1,6 +1,7 @@
 //! The files that a run leaves for people and other programs.
 
-use hmm_rj::Posterior;
+use hmm_core::MAX_STATES;
+use hmm_rj::{Note, Posterior};
 
 use super::folder::{MODEL, SUMMARY};
 use super::{Folder, Run, command_line, draw_files};
@@ -21,14 +22,28 @@ impl Run {
         self.fit.is_finished() && self.path.join(SUMMARY).is_file()
     }
 
+    /// What else to know about a posterior of this run, each with the option that acts on it.
+    pub fn notes(&self, posterior: &Posterior) -> Vec<String> {
+        let advise = |note: &Note| match note {
+            Note::AtLargest(largest) if largest.k < MAX_STATES => {
+                let least = self.fit.settings().states.start();
+                let most = (largest.k + (largest.k / 2).max(5)).min(MAX_STATES);
+                format!("{note}: fit again with --states {least}..{most}")
+            }
+            Note::RareMode { .. } => format!("{note} (--seed)"),
+            _ => note.to_string(),
+        };
+        posterior.notes.iter().map(advise).chain(self.manifest.priors.notes(&self.data)).collect()
+    }
+
     /// Writes the report and its figures in place of any earlier ones.
     pub fn write_report(&self, folder: &Folder, posterior: &Posterior) -> Result<(), Failure> {
-        let priors = &self.manifest.priors;
         let files = report::files(&report::Input {
             data: &self.data,
             model: self.model(),
             posterior,
-            priors: &[priors.describe(&self.data.schema), priors.notes(&self.data)].concat(),
+            notes: &self.notes(posterior),
+            priors: &self.manifest.priors.describe(&self.data.schema),
             command: &command_line(&self.manifest.command),
             seed: self.fit.settings().seed,
         });

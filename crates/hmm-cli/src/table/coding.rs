@@ -27,7 +27,9 @@ impl Coder<'_> {
     ) -> Result<ChannelSchema> {
         let options = self.request.options;
         column.check_decimal_marks(self.semicolons)?;
-        if column.uses.is_empty() && column.numbers().next().is_none() {
+        // A model's other channels can still speak for new data.
+        let may_be_empty = self.request.schema.is_some_and(|schema| schema.channels.len() > 1);
+        if !may_be_empty && column.uses.is_empty() && column.numbers().next().is_none() {
             refuse!("{} has nothing but missing cells", column.title);
         }
         let given = own_family.or(options.family);
@@ -72,18 +74,37 @@ impl Coder<'_> {
         if options.trials.is_some() && channels.iter().all(|channel| channel.family != Binomial) {
             misuse!("--trials needs a binomial channel");
         }
-        if !options.levels.is_empty() && !channels.iter().any(|one| one.family.has_levels()) {
-            misuse!("--levels needs a bernoulli or categorical channel");
+        let has_them = |one: &ChannelSchema| {
+            one.family.has_levels()
+                && (self.request.schema.is_some() || one.levels == self.trimmed_levels())
+        };
+        if !options.levels.is_empty() && !channels.iter().any(has_them) {
+            misuse!("--levels needs a bernoulli or categorical channel with some of those labels");
         }
         Ok(())
+    }
+
+    fn trimmed_levels(&self) -> Vec<String> {
+        self.request.options.levels.iter().map(|level| level.trim().into()).collect()
+    }
+
+    /// The levels given, unless this is one of several channels and has none of them.
+    fn given_levels(&self, column: &Column) -> Option<Vec<String>> {
+        let given = self.trimmed_levels();
+        let is_given = |label: &String| given.iter().any(|level| Key::of(level) == Key::of(label));
+        let has_some = || levels::distinct(column).is_ok_and(|labels| labels.iter().any(is_given));
+        (!given.is_empty() && (self.request.options.values.len() < 2 || has_some()))
+            .then_some(given)
     }
 
     fn infer_family(&self, column: &Column, place: usize) -> Result<FamilyKind> {
         let options = self.request.options;
         let fractions = || !column.numbers().all(number::is_whole);
         let by_count = |levels: usize| if levels == 2 { Bernoulli } else { Categorical };
-        if !options.levels.is_empty() && (options.values.len() < 2 || !fractions()) {
-            return Ok(by_count(options.levels.len()));
+        if let Some(given) = self.given_levels(column)
+            && (options.values.len() < 2 || !fractions())
+        {
+            return Ok(by_count(given.len()));
         }
         if !column.uses.is_empty() {
             return self.count_text_labels(column).map(by_count);
@@ -160,12 +181,11 @@ impl Coder<'_> {
     }
 
     fn levels(&self, column: &Column, family: FamilyKind) -> Result<Vec<String>> {
-        let given = &self.request.options.levels;
         if !family.has_levels() {
             return Ok(Vec::new());
         }
-        if !given.is_empty() {
-            return Ok(given.iter().map(|level| level.trim().into()).collect());
+        if let Some(given) = self.given_levels(column) {
+            return Ok(given);
         }
         if family == Bernoulli
             && let Some(levels) = levels::binary(column)

@@ -247,8 +247,12 @@ fn ask_for_layout(header: &Header, request: Request) -> String {
         .flatten()
         .flat_map(|n| header.matches(n))
         .collect();
-    let mut free = (0..names.len()).filter(|at| !taken.contains(at) && !names[*at].is_empty());
-    let first = free.next().map_or("COL", |column| &names[column]);
+    let free = (0..names.len()).filter(|at| !taken.contains(at) && !names[*at].is_empty());
+    let free: Vec<&str> = free.map(|column| names[column].as_str()).collect();
+    // The longest run of names that differ only in their digits, such as t1, t2, t3.
+    let stem = |name: &str| name.replace(|sign: char| sign.is_ascii_digit(), "");
+    let numbered = free.chunk_by(|a, b| stem(a) == stem(b)).max_by_key(|run| run.len());
+    let first = free.first().copied().unwrap_or("COL");
     let mut message =
         format!("say which columns hold the observations. The columns are {}.", listed(names));
     message += "\nFor one observation a row:";
@@ -256,12 +260,14 @@ fn ask_for_layout(header: &Header, request: Request) -> String {
         options.values = vec![ValueColumn { name: first.into(), family: None }];
         (options.id, options.time) = (id, time);
     });
-    if let Some(last) = free.next_back() {
+    if let Some([first, .., last]) = numbered {
         message += "\nFor one sequence a row:";
         message += &request.suggest(|options| {
-            options.wide = Some(ColumnRange(format!("{first}..{}", names[last])));
+            options.wide = Some(ColumnRange(format!("{first}..{last}")));
             (options.time, options.no_header) = (None, header.line.is_none());
         });
+    } else if free.len() > 1 {
+        message += "\nFor one sequence a row, name its columns with --wide FIRST..LAST.";
     }
     if let Some(line) = header.line {
         message += &format!("\nIf line {line} is data, use --no-header.");

@@ -135,7 +135,7 @@ impl FromStr for Trials {
 impl DataOptions {
     /// The options for new data: these, with a run's saved ones where these are silent.
     ///
-    /// A new `--value` or `--wide` drops the saved weight and header settings, and a change of
+    /// A new `--value` or `--wide` drops the saved family, weight and header settings, and a change of
     /// layout drops the saved id and time too.
     pub fn or_saved(&self, saved: &Self) -> Self {
         let restated = !self.values.is_empty() || self.wide.is_some();
@@ -143,6 +143,7 @@ impl DataOptions {
         if !restated {
             merged.values.clone_from(&saved.values);
             merged.wide.clone_from(&saved.wide);
+            merged.family = merged.family.or(saved.family);
             merged.weight = merged.weight.or(saved.weight.clone());
             if !self.header && !self.no_header {
                 (merged.header, merged.no_header) = (saved.header, saved.no_header);
@@ -152,7 +153,6 @@ impl DataOptions {
             merged.id = merged.id.or(saved.id.clone());
             merged.time = merged.time.or(saved.time.clone());
         }
-        merged.family = merged.family.or(saved.family);
         merged.trials = merged.trials.or(saved.trials.clone());
         merged.date_format = merged.date_format.or(saved.date_format.clone());
         merged.decimal = merged.decimal.or(saved.decimal);

@@ -51,4 +51,6 @@ fn heaped_values_are_set_aside_with_a_note() {
     let summary = folder.json("fit data.csv --max-time 0", 3);
     assert_eq!(summary["priors"]["channels"][0]["heaps"], json!([0.0]));
     assert!(summary["notes"][0].as_str().unwrap().contains("exactly 0 in 286 cells"));
+    let page = folder.read("hmm-run/report.html");
+    assert!(page.find("exactly 0 in 286 cells").unwrap() < page.find("<h2").unwrap());
 }

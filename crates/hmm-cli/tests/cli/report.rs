@@ -170,6 +170,7 @@ fn page_of_prior(table: &str, options: &str, model: &Model, states: usize) -> St
         data: &data,
         model,
         posterior: &posterior,
+        notes: &priors,
         priors: &priors,
         command: &command,
         seed: 1,

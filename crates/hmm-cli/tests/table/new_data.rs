@@ -65,6 +65,27 @@ fn a_label_or_title_spelled_like_the_channel_is_no_header() {
 }
 
 #[test]
+fn one_of_several_channels_may_be_all_missing_in_new_data() {
+    let schema = read("a,b\n0.5,x\n1.5,y\n", "--value a --value b").schema;
+    assert_eq!(cells(&like("a,b\n2.5,NA\n", "", &schema).unwrap()), "2.5");
+}
+
+#[test]
+fn levels_apply_only_to_the_channels_that_have_them() {
+    let file = "c,d\nhi,yes\nlo,no\n";
+    let channels = read(file, "--value c --value d --levels lo,mid,hi").schema.channels;
+    assert_eq!(channels[0].levels, ["lo", "mid", "hi"]);
+    assert_eq!(channels[1].levels, ["no", "yes"]);
+    assert!(read_bytes(file.as_bytes(), &options("--value c --value d --levels p,q")).is_err());
+}
+
+#[test]
+fn restated_columns_keep_the_models_own_families() {
+    let saved = options("--family poisson --value a --value b:gaussian");
+    assert_eq!(options("--value a --value b").or_saved(&saved).family, None);
+}
+
+#[test]
 fn saved_options_are_the_default() {
     let saved = options(&format!("{LONG} --missing -99"));
     assert_eq!(options("").or_saved(&saved), saved);

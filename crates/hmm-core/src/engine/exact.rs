@@ -27,6 +27,7 @@ pub(super) struct Exact<'a> {
 
 impl<'a> Exact<'a> {
     pub fn new(panel: &'a Panel, model: &'a Model, parameters: &'a Parameters) -> Self {
+        model.assert_fits(parameters);
         let states = parameters.states();
         let logs = parameters.transition().iter().map(|probability| probability.ln()).collect();
         Self {

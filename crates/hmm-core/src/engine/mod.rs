@@ -34,7 +34,7 @@ use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, Vect
 /// ordinary models. Large panels are spread over the current [rayon] pool, and the results do not
 /// depend on its size.
 ///
-/// Methods panic if given parameters made for a model with other families.
+/// Methods panic if given parameters made for a model with another number of emission parameters.
 #[derive(Clone, Debug)]
 pub struct Engine {
     panel: Arc<Panel>,
@@ -126,6 +126,7 @@ impl Engine {
         counts: &mut Counts,
         mut observer: Option<Observer<'_>>,
     ) -> Result<f64, Error> {
+        self.model.assert_fits(parameters);
         let scaled = self.scaled.run(
             &self.layout,
             &self.model,

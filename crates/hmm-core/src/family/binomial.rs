@@ -70,6 +70,9 @@ impl<const TRIALS: bool> Successes<TRIALS> {
 impl Binomial {
     /// The default for a channel: a uniform prior, and the geometric mean of its trials as
     /// [typical](Self::with_typical_trials).
+    ///
+    /// # Panics
+    /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         let Cells { values, trials } = panel.channels()[channel].all();
         Error::check_size("trials, one a value", values.len(), trials.len())?;

@@ -47,6 +47,9 @@ impl Gaussian {
 
     /// The default for a channel: a weak prior that follows the data's units and origin, and under
     /// which rounded or heaped values grow no false states.
+    ///
+    /// # Panics
+    /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         let survey = Survey::of(panel, channel).ok_or(Error::NoSpread)?;
         let scale = 0.25 * survey.local_sd.max(survey.floor).powi(2);

@@ -30,6 +30,9 @@ impl Poisson {
 
     /// The default prior for a channel: exponential, with a mean one standard deviation above the
     /// data's, and at least 1, so that it reaches rare states with high rates.
+    ///
+    /// # Panics
+    /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         let (mean, variance) =
             super::resolution::mean_and_variance(panel.observed(channel)).ok_or(Error::NoSpread)?;

@@ -12,6 +12,8 @@ const HEAP_FACTOR: f64 = 3.0;
 const HEAP_EVIDENCE: f64 = 6.0;
 /// How many distinct values on each side a value is compared with.
 const NEIGHBOURS: usize = 2;
+/// A heap lies among the other values if this share of them is on each side of it.
+const FLANK: f64 = 0.05;
 
 /// The weighted mean and variance, if there is any weight.
 pub(super) fn mean_and_variance(
@@ -111,6 +113,15 @@ fn comes_in_runs(panel: &Panel, channel: usize, heap: f64) -> bool {
     correlation > 0.25 && correlation * ((stays + leaves) * (1.0 - share) / share).sqrt() > 5.0
 }
 
+/// Whether setting `heap` aside leaves the range of the values as it was. At an edge, as zeros are
+/// among amounts of rain, it says something that the other values do not.
+fn is_among(values: impl Iterator<Item = (f64, f64)>, heap: f64) -> bool {
+    let (below, above) = values.fold((0.0, 0.0), |(below, above), (value, weight)| {
+        (below + weight * f64::from(value < heap), above + weight * f64::from(value > heap))
+    });
+    f64::min(below, above) >= FLANK * (below + above)
+}
+
 /// Each value with the next one in its sequence, and the sequence's weight.
 fn successive(panel: &Panel, channel: usize) -> impl Iterator<Item = (f64, f64, f64)> {
     let values = panel.channels()[channel].values();
@@ -132,7 +143,7 @@ pub(super) struct Survey {
     pub local_sd: f64,
     /// The smallest sd that the rounding or heaping of the values lets a state have.
     pub floor: f64,
-    /// Isolated heaps that come and go at random.
+    /// Isolated heaps among the other values that come and go at random.
     pub heaps: Vec<f64>,
 }
 
@@ -158,6 +169,7 @@ impl Survey {
         let heaps: Vec<f64> = heaps
             .iter()
             .map(|heap| heap.0 + 0.0) // Never −0.
+            .filter(|&heap| is_among(panel.observed(channel), heap))
             .filter(|&heap| !comes_in_runs(panel, channel, heap))
             .collect();
 

@@ -118,6 +118,12 @@ fn zeros_that_come_in_runs_are_kept() {
 }
 
 #[test]
+fn scattered_zeros_at_the_edge_of_the_values_are_kept() {
+    let rain = |rng: &mut Generator| f64::from(rng.random_bool(0.6)) * (10.0 + 2.0 * normal(rng));
+    assert_eq!(default_for(&column(2000, rain)).heaps(), []);
+}
+
+#[test]
 fn heaps_on_a_coarser_grid_set_the_floor() {
     for length in [1000, 10_000, 200_000] {
         assert_close(default_for(&partly_rounded(length)).floor(), 1.0, 1e-9);

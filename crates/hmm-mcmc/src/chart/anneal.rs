@@ -10,8 +10,8 @@ use statrs::function::factorial::ln_factorial;
 use super::frame::square;
 use super::hamiltonian::{Particle, jitter};
 use super::{Chart, Locator};
-use crate::kernel::{Info, Kernel, State, Workspace};
 use crate::metropolis::accept;
+use crate::{Info, Kernel, State, Workspace};
 
 /// The blends of Gaussian and posterior that a pass goes through: evenly spaced in their logits,
 /// which reach further at an end where the two differ more.
@@ -69,7 +69,7 @@ impl<'a> Annealer<'a> {
     }
 
     /// From a posterior draw to its chart's Gaussian. Returns that chart and the log weight.
-    pub fn descend(
+    pub(super) fn descend(
         &mut self,
         state: &mut State,
         rng: &mut Generator,

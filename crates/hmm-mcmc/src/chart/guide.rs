@@ -7,7 +7,7 @@ use hmm_core::{Counts, Model, Parameters};
 
 use super::frame::{add_scaled, dot, square};
 use super::{Chart, Locator};
-use crate::kernel::Workspace;
+use crate::Workspace;
 
 /// The step of the finite differences, in the frame's units.
 const PROBE: f64 = 1e-4;

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::frame::{add_scaled, square};
 use super::{Chart, Locator};
-use crate::kernel::{Info, Kernel, State, Workspace};
+use crate::{Info, Kernel, State, Workspace};
 
 pub(super) const MAX_LEAPFROGS: f64 = 200.0;
 /// A trajectory whose energy spans more than this is given up. Reversing it spans the same.

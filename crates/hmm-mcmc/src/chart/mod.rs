@@ -20,16 +20,17 @@ use serde::{Deserialize, Serialize};
 pub use anneal::{Annealer, ChartJump};
 pub use guide::{Growth, Guide};
 pub use hamiltonian::Hamiltonian;
-pub use pilot::{Companion, Pilot};
+pub use pilot::{Companion, Pilot, WALKERS};
 pub use proposals::{Independence, Walk};
 
 use self::anneal::Ladder;
 use self::frame::Frame;
 use self::warp::Warp;
-use crate::kernel::{State, Workspace, is_representable};
 use crate::metropolis::AdaptiveMetropolis;
 use crate::relabel::{Assignment, Pivot};
 use crate::within::Mix;
+use crate::workspace::is_representable;
+use crate::{State, Workspace};
 
 /// Above this many coordinates a dense shape costs more than it gains.
 pub const MAX_DIMENSION: usize = 800;
@@ -60,8 +61,13 @@ impl Chart {
     }
 
     /// How the work is best shared among kernels here.
-    pub fn mix(&self) -> &Mix {
+    pub(crate) fn mix(&self) -> &Mix {
         &self.mix
+    }
+
+    /// The work that gives about one independent draw, or 0 if that is not known.
+    pub fn draw_work(&self) -> f64 {
+        self.mix.draw_work
     }
 
     /// The mean number of gradients in a Hamiltonian move.

@@ -12,13 +12,14 @@ use super::walker::{Travel, Walker};
 use super::warp::Warp;
 use super::{Annealer, Chart, Locator};
 use crate::bridge::Crossings;
-use crate::kernel::{Kernel, State, Stop, Stopped, Workspace};
 use crate::metropolis::AdaptiveMetropolis;
 use crate::mode::Mode;
 use crate::relabel::Pivot;
 use crate::within::{Mix, Move, Within};
+use crate::{Kernel, State, Stop, Stopped, Workspace};
 
-const WALKERS: usize = 4;
+/// How many walkers explore a mode.
+pub const WALKERS: usize = 4;
 /// Windows stop growing once one would take more work than this.
 const WINDOW_WORK: f64 = 1.5e9;
 const MAX_RUNGS: usize = 1 << 13;

@@ -6,8 +6,8 @@ use rand::RngExt;
 use super::frame::square;
 use super::hamiltonian::Particle;
 use super::{Chart, Locator};
-use crate::kernel::{Info, Kernel, State, Workspace};
 use crate::metropolis::AdaptiveMetropolis;
+use crate::{Info, Kernel, State, Workspace};
 
 /// The share of independence proposals that keep part of the present position. They free a chain from
 /// a tail where the t is too thin, and where it would otherwise stay for hundreds of steps.

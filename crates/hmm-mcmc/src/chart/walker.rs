@@ -5,8 +5,8 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 
 use super::{Chart, Locator};
-use crate::kernel::{Kernel, State, Stop, Stopped, Workspace};
 use crate::within::{Move, Within};
+use crate::{Kernel, State, Stop, Stopped, Workspace};
 
 /// The acceptance rate that leapfrog steps are tuned to.
 const ACCURACY: f64 = 0.8;

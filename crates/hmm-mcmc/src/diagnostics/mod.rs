@@ -30,19 +30,19 @@ const TAILS: [f64; 2] = [0.05, 0.95];
 
 /// The effective sample size of the rank-normalised draws.
 pub fn ess_bulk(chains: &[&[f64]]) -> Option<f64> {
-    let mut draws = Draws::usable(chains)?;
+    let mut draws = Sample::usable(chains)?;
     draws.rank();
     draws.bulk().ess()
 }
 
 /// The effective sample size of the mean.
 pub fn ess_mean(chains: &[&[f64]]) -> Option<f64> {
-    Draws::usable(chains)?.ess_mean()
+    Sample::usable(chains)?.ess_mean()
 }
 
 /// The Monte Carlo standard error of the mean.
 pub fn mcse_mean(chains: &[&[f64]]) -> Option<f64> {
-    let mut draws = Draws::usable(chains)?;
+    let mut draws = Sample::usable(chains)?;
     let (_, sd) = draws.mean_and_sd();
     draws.mcse(sd)
 }
@@ -99,19 +99,19 @@ impl Estimate {
 
     /// Summarises one quantity.
     pub fn of(chains: &[&[f64]]) -> Self {
-        Draws::default().estimate(chains, 0, 1)
+        Sample::default().estimate(chains, 0, 1)
     }
 
     /// Summarises each of `width` quantities, where a chain is one row of `width` values a draw.
     pub fn of_columns(chains: &[&[f64]], width: usize) -> Vec<Self> {
-        let mut draws = Draws::default();
+        let mut draws = Sample::default();
         (0..width).map(|column| draws.estimate(chains, column, width)).collect()
     }
 }
 
 /// One quantity's draws, with the buffers and tables that the next quantity can reuse.
 #[derive(Default)]
-struct Draws {
+struct Sample {
     /// The half chains end to end, then the middle draws that halving an odd length leaves out.
     values: Vec<f64>,
     half_length: usize,
@@ -122,7 +122,7 @@ struct Draws {
     scratch: Vec<f64>,
 }
 
-impl Draws {
+impl Sample {
     fn usable(chains: &[&[f64]]) -> Option<Self> {
         let mut draws = Self::default();
         draws.load(chains, 0, 1);

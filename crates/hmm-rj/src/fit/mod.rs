@@ -7,7 +7,7 @@ mod task;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use hmm_core::{Engine, Error, MAX_STATES, random};
+use hmm_core::{Engine, Error, Model, random};
 use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Stop, Stopped};
 use rand::RngExt;
@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use self::posterior::{AtStates, Note, Posterior, Sensitivity};
 use self::run::Run;
 use self::task::{Target, Task};
-use crate::Settings;
 use crate::survey::{Job, Survey};
+use crate::{Sampler, Settings};
 
 /// All that a fit has done and plans to do. With the same data and model it continues exactly as
 /// it would have. Its numbers include infinities, so save it in a binary format.
@@ -59,10 +59,28 @@ pub struct Fit {
     state: Checkpoint,
 }
 
+/// The textbook sampler moves emissions by Gibbs draws alone, which a family need not have.
+fn check_conditionals(model: &Model) -> Result<(), Error> {
+    let rng = &mut random::stream(0, &[]);
+    for family in model.slots().iter().map(|slot| slot.family()) {
+        let mut before = vec![0.0; family.names().len()];
+        family.from_free(&vec![0.0; family.dimension()], &mut before);
+        let mut after = before.clone();
+        family.draw_conditional(&vec![0.0; family.statistics()], rng, &mut after);
+        if family.dimension() > 0 && after == before {
+            return Err(Error::NoConditional(family.name()));
+        }
+    }
+    Ok(())
+}
+
 impl Fit {
     /// A fit that has done nothing yet.
     pub fn new(engine: Engine, settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
+        if settings.sampler == Sampler::Textbook {
+            check_conditionals(engine.model())?;
+        }
         let state = Checkpoint {
             settings: settings.clone(),
             jobs: 0,
@@ -152,13 +170,7 @@ impl Fit {
 
     /// Asks for the parameters at `states` too. Then [`run`](Self::run) it again.
     pub fn request(&mut self, states: usize) -> Result<(), Error> {
-        if !(1..=MAX_STATES).contains(&states) {
-            return Err(Error::Range {
-                what: "the number of states",
-                allowed: "from 1 to 50",
-                value: states as f64,
-            });
-        }
+        Settings { states: states..=states, ..self.state.settings.clone() }.check()?;
         if !self.state.summits.contains_key(&states) {
             self.state.requested.insert(states);
             self.state.finished = false;

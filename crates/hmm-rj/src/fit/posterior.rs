@@ -1,12 +1,13 @@
 //! The answer of one fit, or of several pooled.
 
 use hmm_core::family::Support;
-use hmm_core::{Engine, Parameters};
+use hmm_core::{Engine, Error, Parameters};
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::{Draws, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
+use super::run::Run;
 use super::task::Target;
 use crate::verdict::{Problem, StateProbability, Visits, judge_parameters};
 
@@ -17,6 +18,21 @@ pub struct Sensitivity {
     pub alpha: f64,
     /// The probability of each K under it.
     pub states: Vec<StateProbability>,
+}
+
+impl Sensitivity {
+    /// The most probable K, unless another lies within two Monte Carlo errors of it.
+    pub fn leader(&self) -> Option<usize> {
+        let best = self.states.iter().max_by(|a, b| a.probability.total_cmp(&b.probability))?.k;
+        tied_with(best, &self.states).is_none().then_some(best)
+    }
+}
+
+fn tied_with(best: usize, states: &[StateProbability]) -> Option<usize> {
+    let best = states.iter().find(|state| state.k == best)?;
+    let others = states.iter().filter(|state| state.k != best.k);
+    let next = others.max_by(|a, b| a.probability.total_cmp(&b.probability))?;
+    (best.probability - next.probability < 2.0 * (best.mcse + next.mcse)).then_some(next.k)
 }
 
 /// Something to know when reading a result.
@@ -43,6 +59,11 @@ pub enum Note {
         /// All searches.
         searches: usize,
     },
+    /// A fit has too few draws to be pooled with the others.
+    LeftOut {
+        /// Its seed.
+        seed: u64,
+    },
 }
 
 impl std::fmt::Display for Note {
@@ -62,6 +83,12 @@ impl std::fmt::Display for Note {
                 out,
                 "the posterior at K = {states} has several modes: {finders} of {searches} separate searches reached the best, and joint searches around it found none higher; compare a run with another seed"
             ),
+            Self::LeftOut { seed } => {
+                write!(
+                    out,
+                    "the run with seed {seed} has too few draws to be pooled, and is left out"
+                )
+            }
         }
     }
 }
@@ -107,18 +134,28 @@ pub struct Posterior {
     pub sensitivity: Vec<Sensitivity>,
 }
 
-/// The chains of one target in all fits, evenly thinned to one length: the one that keeps the most draws,
-/// so that a fit that has barely started is left out.
+fn traces_of(fit: &Fit, target: Target) -> &[Trace] {
+    fit.state.runs.get(&target).map_or(&[], Run::traces)
+}
+
+fn draws_of(fit: &Fit, target: Target) -> usize {
+    traces_of(fit, target).first().map_or(0, |trace| trace.states.len())
+}
+
+/// The length that pooled chains are thinned to. It keeps the most draws, and every fit that ran to
+/// convergence, so that one which has barely started does not hold back the rest.
+fn common_length(fits: &[&Fit], target: Target) -> usize {
+    let lengths = fits.iter().map(|fit| draws_of(fit, target));
+    let kept = |&length: &usize| length * lengths.clone().filter(|&other| other >= length).count();
+    let complete = fits.iter().filter(|fit| fit.is_finished() && fit.settings().length.is_none());
+    let required = complete.map(|fit| draws_of(fit, target)).filter(|&draws| draws > 0);
+    required.fold(lengths.clone().max_by_key(kept).unwrap_or(0), usize::min)
+}
+
 fn gather(fits: &[&Fit], target: Target) -> Vec<Trace> {
-    let runs = fits.iter().filter_map(|fit| fit.state.runs.get(&target));
-    let traces: Vec<&Trace> = runs.flat_map(|run| run.traces()).collect();
-    let lengths = traces.iter().map(|trace| trace.states.len());
-    let length = lengths
-        .clone()
-        .max_by_key(|&length| length * lengths.clone().filter(|&other| other >= length).count())
-        .unwrap_or(0);
+    let length = common_length(fits, target);
+    let traces = fits.iter().flat_map(|fit| traces_of(fit, target));
     traces
-        .iter()
         .filter(|trace| trace.states.len() >= length)
         .map(|trace| trace.thinned_to(length))
         .collect()
@@ -132,10 +169,7 @@ impl Posterior {
 
     /// The next most probable K, if it lies within two Monte Carlo errors of the selected one.
     pub fn tied(&self) -> Option<usize> {
-        let best = self.states.iter().find(|state| state.k == self.selected)?;
-        let others = self.states.iter().filter(|state| state.k != best.k);
-        let next = others.max_by(|a, b| a.probability.total_cmp(&b.probability))?;
-        (best.probability - next.probability < 2.0 * (best.mcse + next.mcse)).then_some(next.k)
+        tied_with(self.selected, &self.states)
     }
 
     /// At most `count` draws of the parameters, with each K in its posterior share and states in no
@@ -148,10 +182,24 @@ impl Posterior {
     ///
     /// The parameters are those at `states`, or else at the most probable K. Only fits that have
     /// sampled that K add to them; see [`Fit::request`].
-    ///
-    /// # Panics
-    /// If there are no fits.
-    pub fn pool(fits: &[&Fit], states: Option<usize>) -> Self {
+    pub fn pool(fits: &[&Fit], states: Option<usize>) -> Result<Self, Error> {
+        let refuse = |what, allowed, value: f64| Err(Error::Range { what, allowed, value });
+        let Some(first) = fits.first() else {
+            return refuse("the number of pooled fits", "at least 1", 0.0);
+        };
+        for (place, fit) in fits.iter().enumerate() {
+            let (own, number) = (fit.settings(), place as f64 + 1.0);
+            if fits[..place].iter().any(|other| other.settings().seed == own.seed) {
+                return refuse("a pooled fit's seed", "its own", own.seed as f64);
+            }
+            if own.states != first.settings().states || fit.observations != first.observations {
+                return refuse("a pooled fit", "of the first one's data and range of K", number);
+            }
+        }
+        Ok(Self::of(fits, states))
+    }
+
+    fn of(fits: &[&Fit], states: Option<usize>) -> Self {
         let (first, settings) = (fits[0], fits[0].settings());
         let target =
             if settings.jumps() { Target::Across } else { Target::At(*settings.states.start()) };
@@ -214,6 +262,9 @@ impl Posterior {
         let (finders, searches) = first.state.survey.finders(shown);
         let is_rare = finders < 2 && first.state.survey.spread(shown) > crate::survey::NEGLIGIBLE;
         let rare_mode = is_rare.then_some(Note::RareMode { states: shown, finders, searches });
+        let length = common_length(fits, target);
+        let left_out = (fits.iter().filter(|fit| draws_of(fit, target) < length))
+            .map(|fit| Note::LeftOut { seed: fit.settings().seed });
         let vary = |target: Target| {
             Some(Sensitivity {
                 alpha: target.prior(&first.engine).alpha(),
@@ -227,6 +278,7 @@ impl Posterior {
                 .into_iter()
                 .chain(unidentified(&first.engine, shown))
                 .chain(rare_mode)
+                .chain(left_out)
                 .collect(),
             states: probabilities,
             selected,
@@ -243,7 +295,7 @@ impl Posterior {
 impl Fit {
     /// The answer so far, with the parameters at the most probable K.
     pub fn posterior(&self) -> Posterior {
-        Posterior::pool(&[self], None)
+        Posterior::of(&[self], None)
     }
 }
 

@@ -45,7 +45,7 @@ impl Run {
     /// Makes all draws so far warm-up, and what follows warm-up too until it is [warm](Self::warm).
     pub fn cool(&mut self) {
         self.former = self.traces().to_vec();
-        (self.is_warm, self.judged) = (false, None);
+        (self.is_warm, self.has_passed, self.judged) = (false, false, None);
         self.chains.discard();
     }
 
@@ -78,7 +78,7 @@ impl Run {
             (1..=MAX_STATES).map(|k| trace.tally(k).iterations * boost.at(k)).sum::<f64>()
         };
         traces.iter().map(steps).sum::<f64>() / traces.len() as f64
-            > 6.0 * iterations as f64 + 2.0 * boost.factor
+            > 6.0 * iterations as f64 + 2.0 * boost.at(MAX_STATES)
     }
 
     /// The work since warm-up.

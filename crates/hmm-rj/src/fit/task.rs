@@ -34,6 +34,7 @@ impl Target {
             Self::Doubled => 2.0,
             Self::Across | Self::At(_) => 1.0,
         };
+        // At the limits of α the run repeats the prior, and says so by the α that it reports.
         ChainPrior::new(factor * prior.alpha(), prior.sticky(), prior.initial()).unwrap_or(prior)
     }
 }
@@ -61,7 +62,7 @@ pub(super) enum Task {
     Inspect(Target),
     /// Move stranded chains, take up what the survey has learnt, and make all draws so far warm-up.
     Retune(Target),
-    /// Make all draws so far warm-up.
+    /// End warm-up.
     Discard(Target),
     /// Find the posterior mode at a K.
     Summit(usize),
@@ -263,6 +264,10 @@ impl Checkpoint {
         } else {
             Vec::new()
         };
+        if let Target::At(states) = target {
+            // The chains may end in another mode, so its summit is found again.
+            self.requested.extend(self.summits.remove(&states).map(|_| states));
+        }
         let (recipe, settings) = (self.recipe(target, job), &self.settings);
         let Some(run) = self.runs.get_mut(&target) else { return };
         run.recipe = recipe;

@@ -16,9 +16,9 @@ use rand::RngExt;
 pub use birth::BirthDeath;
 pub use blind::{SplitMerge, Terms};
 pub use detour::Detour;
-pub use guided::{Guided, Repeatable};
-pub use mixture::Mixture;
 pub use split::{Jacobian, Split};
+#[doc(hidden)]
+pub use {guided::Guided, guided::Repeatable, mixture::Mixture};
 
 /// A pair of proposals that undo each other.
 ///

@@ -2,7 +2,7 @@
 
 use hmm_core::{Generator, Parameters, random};
 use hmm_mcmc::bridge::{self, Crossings, LogRatio};
-use hmm_mcmc::chart::Chart;
+use hmm_mcmc::chart::{Chart, WALKERS};
 use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Kernel, State, Stopped, Within, Workspace};
 
@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use super::{Job, Survey};
 use crate::jump::{Mixture, Proposal, Shuffle};
 
-const WALKERS: usize = 4;
 /// The most proposals that a walker records. Past it they are spaced further apart.
 const CAPACITY: usize = 20_000;
 

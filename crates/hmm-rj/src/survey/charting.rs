@@ -2,7 +2,7 @@
 
 use hmm_core::simplex;
 use hmm_mcmc::bridge::{self, Crossings, LogRatio};
-use hmm_mcmc::chart::{Chart, Pilot};
+use hmm_mcmc::chart::{Chart, Pilot, WALKERS};
 use hmm_mcmc::{Kernel, Stopped};
 use serde::{Deserialize, Serialize};
 
@@ -139,7 +139,7 @@ impl Survey {
         self.work += pilot.work - former.work;
         // Its walkers may have drifted into a mode that has a chart already.
         let overlaps = |other: &Region| {
-            (0..4)
+            (0..WALKERS)
                 .filter(|&walker| other.pilot.chart.covers(job.engine.model(), pilot.draw(walker)))
                 .count()
                 >= 2

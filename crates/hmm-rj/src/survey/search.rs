@@ -28,7 +28,10 @@ pub(super) fn race(
 ) -> Result<Vec<Mode>, Stopped> {
     let gradient = starts.first().map_or(1.0, |start| workspace.costs(start.states()).expectation);
     let patience = (4e9 / gradient).clamp(50.0, 500.0) as usize;
-    let finalists = if gradient > LARGE { 1 } else { 2 };
+    let states = starts.first().map_or(1, Parameters::states);
+    let finalists = if gradient > LARGE || states > 12 { 1 } else { 2 };
+    // With many parameters, the last fraction of a nat takes most of a climb.
+    let tolerance = 0.005 * (states as f64 / 12.0).max(1.0).powi(2);
     let heats = [
         (if gradient < 2e4 { 20 } else { 10 }, starts.len().div_ceil(2).min(5)),
         (25, finalists),
@@ -41,7 +44,9 @@ pub(super) fn race(
         }
         modes = runners
             .iter()
-            .map(|start| Mode::climb(start, Objective::Mass, iterations, 0.005, workspace, stop))
+            .map(|start| {
+                Mode::climb(start, Objective::Mass, iterations, tolerance, workspace, stop)
+            })
             .collect::<Result<_, _>>()?;
         modes.sort_by(|a, b| b.height.total_cmp(&a.height));
         modes.dedup_by(|lower, higher| higher.height - lower.height < 0.01);

@@ -104,7 +104,7 @@ impl Visits {
         let above = self.travels[self.selected + 1 - self.states[0].k..].iter();
         let beyond: f64 = above.map(|travels| travels.0).sum();
         let factor = 0.6 * (1.0 - beyond) / beyond.max(1e-9);
-        Boost { above: self.selected, factor: factor.clamp(1.0, MAX_BOOST) }
+        Boost::new(self.selected, factor.min(MAX_BOOST))
     }
 
     /// The probability with the largest error.

@@ -1,6 +1,7 @@
 //! The example's family, which the library knows only through its trait.
 
-use hmm_core::Engine;
+use hmm_core::{Engine, Error};
+use hmm_rj::{Sampler, Settings};
 
 use crate::negative_binomial;
 use crate::support::*;
@@ -27,4 +28,11 @@ fn with_no_data_its_prior_has_mass_one_and_k_keeps_its_prior() {
     let mass = hmm_rj::evidence(engine, &settings(1..=1, 0.01), NEVER, |_| ()).unwrap().states[0];
     let found = Measured { value: mass.log_evidence.unwrap(), se: mass.se.unwrap() };
     assert_agree(&[found], &[Measured { value: 0.0, se: 1e-9 }], "its mass");
+}
+
+#[test]
+fn the_textbook_sampler_refuses_it_for_want_of_a_gibbs_draw() {
+    let (model, _, panel) = negative_binomial::simulate().unwrap();
+    let settings = Settings { sampler: Sampler::Textbook, ..settings(1..=3, 0.03) };
+    assert!(matches!(hmm_rj::fit(panel, &model, &settings), Err(Error::NoConditional(_))));
 }

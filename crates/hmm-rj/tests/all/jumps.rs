@@ -70,7 +70,7 @@ fn on_a_tiny_panel_they_return_the_exact_posterior() {
 
 #[test]
 fn a_boost_adds_visits_to_larger_k_and_leaves_the_draws_alone() {
-    let (model, boost) = (&bernoulli(), Boost { above: 2, factor: 6.0 });
+    let (model, boost) = (&bernoulli(), Boost::new(2, 6.0));
     let engine = &Engine::new(exact::panel(), model).unwrap();
     let mut chains = Chains::new(vec![Parameters::neutral(model, 1).unwrap(); 2], 1);
     chains.set_boost(boost);

@@ -1,7 +1,8 @@
 //! Whole fits against exact posteriors and against figures computed without reversible jump.
 
-use hmm_core::Panel;
-use hmm_rj::{Sampler, Settings};
+use hmm_core::family::Poisson;
+use hmm_core::{Engine, Model, Panel, Parameters};
+use hmm_rj::{Fit, Length, Note, Posterior, Sampler, Settings};
 
 use crate::exact;
 use crate::support::*;
@@ -69,4 +70,38 @@ fn the_papers_parameters_match_stan() {
         assert_agree(&[found], &[Measured { value, se: 0.01 * sd }], place);
         assert!((estimate.sd / sd - 1.0).abs() < 0.2, "{place}: {estimate:?}");
     }
+}
+
+/// One series says next to nothing about the initial distribution, which must not number the states.
+#[test]
+fn the_states_of_a_short_series_are_told_apart_by_their_rates() {
+    let rows = rows(include_str!("../../../../examples/discoveries.csv"), 1);
+    let panel =
+        Panel::from_sequences(&[rows.iter().map(|row| row[1]).collect::<Vec<_>>()]).unwrap();
+    let model = Model::new(Poisson::for_data(&panel, 0).unwrap());
+    for seed in 0..4 {
+        let settings = Settings { seed, ..settings(2..=2, 0.01) };
+        let at = converge(panel.clone(), &model, &settings).parameters.unwrap();
+        let rises = |draw: &&Parameters| draw.emission(0) < draw.emission(1);
+        assert!(at.draws.sample(1000).iter().filter(rises).count() > 950 && rises(&&at.mode));
+    }
+}
+
+#[test]
+fn pooling_keeps_every_converged_fit_and_names_one_that_it_leaves_out() {
+    let engine = Engine::new(exact::panel(), &bernoulli()).unwrap();
+    let fit = |seed, precision, length| {
+        let settings = Settings { seed, length, ..settings(1..=3, precision) };
+        let mut fit = Fit::new(engine.clone(), &settings).unwrap();
+        fit.run(NEVER).unwrap();
+        fit
+    };
+    let (long, short) = (fit(1, 0.004, None), fit(2, 0.05, None));
+    let stub = fit(3, 0.05, Some(Length { warmup: 4, draws: 4 }));
+    let draws = |fit: &Fit| fit.posterior().traces[0].states.len();
+    assert!(draws(&long) > 3 * draws(&short));
+    let pooled = Posterior::pool(&[&short, &long, &stub], None).unwrap();
+    assert_eq!(pooled.traces.len(), 8);
+    assert!(pooled.notes.contains(&Note::LeftOut { seed: 3 }));
+    assert!(Posterior::pool(&[&long, &long], None).is_err() && Posterior::pool(&[], None).is_err());
 }

@@ -2,10 +2,9 @@
 
 mod text;
 
-use hmm_core::MAX_STATES;
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, LongRun};
-use hmm_rj::{AtStates, Note, Posterior, Sensitivity};
+use hmm_rj::{AtStates, Posterior, Sensitivity};
 use serde::Serialize;
 
 use super::variables::{Variable, variables};
@@ -73,7 +72,7 @@ impl<'a> Summary<'a> {
             format: 1,
             converged: posterior.converged(),
             problems: posterior.problems.iter().map(ToString::to_string).collect(),
-            notes: posterior.notes.iter().map(advise).chain(priors.notes(&run.data)).collect(),
+            notes: run.notes(posterior),
             data: run.data.counts(),
             channels: &schema.channels,
             priors,
@@ -102,16 +101,4 @@ fn parameters<'a>(variables: &[Variable], at: &'a AtStates) -> Vec<Parameter<'a>
             })
         });
     of_variable.collect()
-}
-
-/// A note, with the option that acts on it.
-fn advise(note: &Note) -> String {
-    match note {
-        Note::AtLargest(largest) if largest.k < MAX_STATES => {
-            let most = (largest.k + (largest.k / 2).max(5)).min(MAX_STATES);
-            format!("{note}: fit again with --states 1..{most}")
-        }
-        Note::RareMode { .. } => format!("{note} (--seed)"),
-        _ => note.to_string(),
-    }
 }

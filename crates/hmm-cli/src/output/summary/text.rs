@@ -143,10 +143,10 @@ fn under(sensitivity: &Sensitivity, selected: usize) -> String {
         let (value, error) = (numbers::probability(probability), numbers::error(probability, mcse));
         format!("{value} {error}").trim_end().to_string()
     };
-    let states = || sensitivity.states.iter();
-    let own = states().find(|state| state.k == selected).map(show).unwrap_or_default();
-    match states().max_by(|a, b| a.probability.total_cmp(&b.probability)) {
-        Some(best) if best.k != selected => format!("{own} (K = {} leads)", best.k),
+    let own = sensitivity.states.iter().find(|state| state.k == selected);
+    let own = own.map(show).unwrap_or_default();
+    match sensitivity.leader() {
+        Some(best) if best != selected => format!("{own} (K = {best} leads)"),
         _ => own,
     }
 }

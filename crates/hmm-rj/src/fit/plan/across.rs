@@ -125,7 +125,7 @@ impl Checkpoint {
     fn is_outdated(&self, run: &Run, visits: &Visits) -> bool {
         let (ours, best) = (run.chains.boost(), visits.boost());
         let misfit = |states: usize| (ours.at(states) / best.at(states)).ln().abs();
-        let is_misboosted = misfit(best.above).max(misfit(best.above + 1)) > 1.3;
+        let is_misboosted = misfit(best.above()).max(misfit(best.above() + 1)) > 1.3;
         self.settings.sampler == Sampler::Auto
             && !run.is_lively()
             && (is_misboosted || run.recipe.is_outdated(&self.survey))
