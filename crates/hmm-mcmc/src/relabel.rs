@@ -6,20 +6,21 @@ use statrs::statistics::Statistics;
 
 use crate::assignment;
 
+/// The initial probabilities count if their variance over the states is this many times K that between
+/// draws. Noise alone gives about K, and sorting by it would pass for a fine clustering.
+const TELLING: f64 = 5.0;
+
 /// Writes, state by state, what is known of each without knowing the other states' numbers.
-///
-/// Initial probabilities are left out. Few sequences say nothing about them, and sorting by such noise
-/// would pass for a fine clustering.
 fn features(parameters: &Parameters, out: &mut Vec<f64>) {
     out.clear();
-    for state in 0..parameters.states() {
+    for (state, &initial) in parameters.initial().iter().enumerate() {
         out.extend(parameters.emission(state));
-        out.push(parameters.row(state)[state]);
+        out.extend([parameters.row(state)[state], initial]);
     }
 }
 
-/// The typical features of each numbered state: its emission parameters and its chance of staying.
-/// Sorting by the mean alone would fail for volatility regimes and labels.
+/// The typical features of each numbered state: its emission parameters, its chance of staying and
+/// its initial probability. Sorting by the mean alone would fail for volatility regimes and labels.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pivot {
     states: usize,
@@ -65,11 +66,13 @@ impl Pivot {
                 ranks.iter_mut().zip(values).for_each(|(rank, value)| rank.push(value));
             }
         }
-        let precision = |ranks: &[Vec<f64>]| {
-            let variance = ranks.iter().map(|rank| rank.population_variance()).mean();
-            (variance + 1e-12 * ranks.concat().population_variance() + 1e-300).recip()
+        let precision = |(feature, ranks): (usize, &[Vec<f64>])| {
+            let within = ranks.iter().map(|rank| rank.population_variance()).mean();
+            let total = ranks.concat().population_variance();
+            let is_noise = feature + 1 == width && total < TELLING * states as f64 * within;
+            if is_noise { 0.0 } else { (within + 1e-12 * total + 1e-300).recip() }
         };
-        let precisions = ranked.chunks_exact(states).map(precision).collect::<Vec<_>>();
+        let precisions: Vec<f64> = ranked.chunks_exact(states).enumerate().map(precision).collect();
         Self { states, centres, precisions: precisions.repeat(states) }
     }
 
@@ -98,7 +101,10 @@ impl Pivot {
                 let pooled = variances[entry % width..].iter().step_by(width).sum::<f64>()
                     / self.states as f64;
                 self.centres[entry] += sum;
-                self.precisions[entry] = (0.9 * variances[entry] + 0.1 * pooled + 1e-300).recip();
+                if self.precisions[entry] > 0.0 {
+                    self.precisions[entry] =
+                        (0.9 * variances[entry] + 0.1 * pooled + 1e-300).recip();
+                }
             }
         }
     }
