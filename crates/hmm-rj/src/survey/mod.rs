@@ -244,8 +244,8 @@ impl Survey {
         Ok(false)
     }
 
-    /// Goal: where the separate searches disagree about a K that matters, joint searches around the
-    /// best of them have stopped finding anything higher.
+    /// Goal: at each K that matters, joint searches around the best modes have stopped finding anything
+    /// higher. They try hardest where the separate searches disagree.
     pub fn refine(
         &mut self,
         settings: &Settings,
@@ -269,16 +269,22 @@ impl Survey {
         };
         let is_open = |&states: &usize| {
             let (finders, searches) = self.finders(states);
-            // Spare states make many modes of nearly one height, and sampling moves among those.
-            let patience = if finders * 4 >= searches * 3
-                || self.spread(states) < 5.0
-                || is_hopeless(states)
-            {
-                0
-            } else if finders > 1 {
-                1
+            // Where every state is real, a missed mode is a wrong answer, and small data can afford more.
+            let effort = if states <= self.supported {
+                (2e6 / job.engine.costs(states).expectation).clamp(1.0, 5.0) as usize
             } else {
-                3
+                1
+            };
+            // Spare states make many modes of nearly one height, and sampling moves among those.
+            let agree = finders * 4 >= searches * 3 || self.spread(states) < 5.0;
+            let patience = if is_hopeless(states) && (effort == 1 || also != Some(states)) {
+                0
+            } else if agree {
+                effort - 1
+            } else if finders > 1 {
+                2 * effort - 1
+            } else {
+                3 * effort
             };
             states > 1 && self.fruitless.get(&states).copied().unwrap_or(0) < patience
         };
