@@ -4,7 +4,7 @@ use clap::Parser;
 use hmm_cli::priors::{GivenPrior, Priors};
 use hmm_cli::table::{self, DataOptions};
 use hmm_core::{ChainPrior, Engine, Parameters, markov};
-use hmm_rj::Note;
+use hmm_rj::{Length, Note, Settings};
 use rand::RngExt;
 
 use super::Trial;
@@ -194,9 +194,18 @@ fn check_published(trial: &mut Trial<'_>) -> Result<()> {
     }
 
     // The published optimum may be local, so a higher one passes.
-    let fit = trial.cap().fit(&BIOFAM.engine(trial)?, 5..=5, trial.rng.random())?;
-    let best = fit.posterior.parameters.map_or(f64::NAN, |at| at.log_likelihood);
+    let (engine, mut heights) = (BIOFAM.engine(trial)?, Vec::new());
+    for _ in 0..10 {
+        let length = Some(Length { warmup: 2, draws: 2 });
+        let settings =
+            Settings { states: 5..=5, seed: trial.rng.random(), length, ..Settings::default() };
+        let posterior = hmm_rj::fit(engine.panel().clone(), engine.model(), &settings)?;
+        heights.push(posterior.parameters.ok_or("no draws")?.log_likelihood);
+    }
+    heights.sort_by(f64::total_cmp);
+    let (worst, best) = (heights[0], heights[heights.len() - 1]);
     row(trial, "`biofam_wide.csv`, best mode at K = 5", -16781.99, best, [0.005, f64::INFINITY]);
+    row(trial, "The worst of 10 seeds there, against our best", best.round(), worst, [1.0; 2]);
     Ok(())
 }
 
