@@ -153,6 +153,9 @@ impl Run {
                 Some(other) => other.fit.engine().clone(),
                 None => Engine::new(data.panel.clone(), &manifest.priors.model(&data.schema)?)?,
             };
+            if !data.schema.describes(engine.model()) {
+                Err(format!("{DATA} has other channels than {MANIFEST}"))?;
+            }
             let (path, fit) = (path.into(), Fit::resume(engine, checkpoint));
             Ok(Self { path, manifest, data, fit, manifest_checksum, checkpoint_checksum })
         };

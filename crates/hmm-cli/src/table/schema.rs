@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use hmm_core::family::Support;
+use hmm_core::{Model, Slot};
 use serde::{Deserialize, Serialize};
 
 use super::error::quoted;
@@ -73,6 +75,17 @@ impl Schema {
     /// The schema of a model file, which leaves the step to the data.
     pub fn new(channels: Vec<ChannelSchema>) -> Self {
         Self { channels, step: None }
+    }
+
+    /// Whether these are the families and the numbers of levels that `model` has.
+    pub fn describes(&self, model: &Model) -> bool {
+        let agrees = |(channel, slot): (&ChannelSchema, &Slot)| {
+            let levels =
+                if let Support::Labels(count) = slot.family().support() { count } else { 0 };
+            channel.family.to_string() == slot.family().name() && channel.levels.len() == levels
+        };
+        self.channels.len() == model.slots().len()
+            && self.channels.iter().zip(model.slots()).all(agrees)
     }
 
     /// Why no table could hold these channels, if none could.

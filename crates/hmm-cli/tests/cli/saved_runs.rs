@@ -76,3 +76,17 @@ fn checks_reject_too_few_states_and_the_model_file_scores_near_the_maximum() {
     let score = folder.json("score geyser_binary.csv --model a/model.json", 0);
     assert!((score["log_likelihood"].as_f64().unwrap() + 126.71).abs() < 0.5, "{score}");
 }
+
+#[test]
+fn a_run_whose_data_and_priors_name_different_families_is_refused() {
+    use hmm_cli::run::{self, Run};
+
+    let folder = Folder::with_examples();
+    folder.ends("fit discoveries.csv --value count:poisson --states 1 --draws 4 --out a", 3);
+    let Run { data, manifest, fit, .. } = Run::open(&folder.path("a")).unwrap();
+    let mut data = (*data).clone();
+    data.schema.channels[0].family = hmm_cli::table::FamilyKind::Categorical;
+    let place = run::Folder::create(&folder.path("b"), false).unwrap();
+    Run::create(&place, data, manifest.options, manifest.priors, fit).unwrap();
+    folder.refuses("forecast b --steps 1", 1, "other channels");
+}
