@@ -82,7 +82,8 @@ fn a_run_whose_data_and_priors_name_different_families_is_refused() {
     use hmm_cli::run::{self, Run};
 
     let folder = Folder::with_examples();
-    folder.ends("fit discoveries.csv --value count:poisson --states 1 --draws 4 --out a", 3);
+    folder.write("data.csv", "count\n5\n3\n0\n2\n");
+    folder.ends("fit data.csv --value count:poisson --states 1 --draws 4 --out a", 3);
     let Run { data, manifest, fit, .. } = Run::open(&folder.path("a")).unwrap();
     let mut data = (*data).clone();
     data.schema.channels[0].family = hmm_cli::table::FamilyKind::Categorical;
