@@ -17,6 +17,11 @@ const ENOUGH: f64 = 3.0;
 /// A new state that would cost this many nats even if the shift gained twice what it promises is not worth a likelihood.
 const HOPELESS: f64 = 12.0;
 
+/// Both ends of a shift must pass this one test, so that a refusal holds in both directions.
+fn is_in_reach(free: &[f64]) -> bool {
+    free.iter().all(|coordinate| coordinate.abs() < 25.0)
+}
+
 /// Writes parameters with one state added in a fixed way, and says whether they are valid.
 pub type Growth<'a> = &'a dyn Fn(&Model, &Parameters, &mut Parameters) -> bool;
 
@@ -73,7 +78,7 @@ impl<'a> Guide<'a> {
         let Self { charts, locator, climber } = self;
         let index = locator.nearest(charts, workspace.model(), parameters)?;
         locator.distance(&charts[index], workspace.model(), parameters);
-        locator.free.iter().all(|free| free.abs() < 25.0).then_some(())?;
+        is_in_reach(&locator.free).then_some(())?;
         let before = workspace.free_density(parameters, 0.0) + locator.log_jacobian;
         climber.parameters.resize_with(3, || parameters.clone());
         climber.numbering.resize(parameters.states(), 0);
@@ -94,9 +99,8 @@ impl<'a> Guide<'a> {
 impl Climber {
     /// Writes the parameters whose white coordinates are the shift, and returns the warp's log Jacobian.
     fn locate(&mut self, chart: &Chart, model: &Model) -> Option<f64> {
-        chart.frame.unwhiten(&self.shift, &mut self.straight);
-        let log_jacobian = chart.warp.restore(&self.straight, &mut self.free);
-        self.free.iter().all(|free| free.abs() < 25.0).then_some(())?;
+        let log_jacobian = chart.unwhiten(&self.shift, &mut self.straight, &mut self.free);
+        is_in_reach(&self.free).then_some(())?;
         let [charted, own, _] = &mut self.parameters[..] else { return None };
         model.from_free(chart.states, &self.free, charted);
         own.permute_from(charted, &self.numbering);
@@ -146,8 +150,7 @@ impl Climber {
         self.no_data.reset(model, chart.states);
         self.gradient.resize(self.shift.len(), 0.0);
         model.gradient(charted, &self.no_data, &mut self.gradient);
-        chart.warp.straighten_gradient(&self.straight, &mut self.gradient);
-        chart.frame.whiten_gradient(&mut self.gradient);
+        chart.whiten_gradient(&self.straight, &mut self.gradient);
         for (slope, tangent) in
             self.gradient.iter_mut().zip(self.tangents.chunks_exact(self.slopes.len()))
         {

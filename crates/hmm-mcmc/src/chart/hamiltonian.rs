@@ -33,8 +33,7 @@ impl Particle {
     }
 
     fn locate(&mut self, chart: &Chart) -> f64 {
-        chart.frame.unwhiten(&self.position, &mut self.straight);
-        chart.warp.restore(&self.straight, &mut self.free)
+        chart.unwhiten(&self.position, &mut self.straight, &mut self.free)
     }
 
     /// Proposes the parameters at the position, and updates the density and, if asked, its gradient.
@@ -49,8 +48,7 @@ impl Particle {
         self.density =
             workspace.free_density(&workspace.proposal, self.log_likelihood) + log_jacobian;
         if with_gradient {
-            chart.warp.straighten_gradient(&self.straight, &mut self.gradient);
-            chart.frame.whiten_gradient(&mut self.gradient);
+            chart.whiten_gradient(&self.straight, &mut self.gradient);
         }
     }
 

@@ -70,6 +70,19 @@ impl Chart {
         self.mix.draw_work
     }
 
+    /// Writes the straightened and unconstrained coordinates of a white point, and returns the warp's
+    /// log Jacobian.
+    fn unwhiten(&self, white: &[f64], straight: &mut Vec<f64>, free: &mut Vec<f64>) -> f64 {
+        self.frame.unwhiten(white, straight);
+        self.warp.restore(straight, free)
+    }
+
+    /// Turns the gradient of the unconstrained coordinates' log density into that of the white ones'.
+    fn whiten_gradient(&self, straight: &[f64], gradient: &mut [f64]) {
+        self.warp.straighten_gradient(straight, gradient);
+        self.frame.whiten_gradient(gradient);
+    }
+
     /// The mean number of gradients in a Hamiltonian move.
     pub(crate) fn leapfrogs(&self) -> f64 {
         (self.duration / self.step).clamp(1.0, hamiltonian::MAX_LEAPFROGS)
