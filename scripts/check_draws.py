@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["arviz==0.23.4", "cmdstanpy>=2"]
+# dependencies = ["arviz>=0.23", "cmdstanpy>=1.3"]
 # ///
 """Open a run's draw files with other tools, and compare what they find with summary.json.
 
@@ -18,11 +18,14 @@ from pathlib import Path
 from typing import Any
 
 import arviz as az
+import numpy as np
 
 # For each parameter, under its name in draws.csv, the statistics that a reader found.
 Table = dict[str, dict[str, float]]
 
 TOLERANCE = 1e-6
+# The quantiles of the tail ESS. ArviZ 1 has others by default.
+TAILS = (0.05, 0.95)
 R_PROGRAM = """
 draws <- posterior::as_draws_df(read.csv(commandArgs(TRUE)[1], check.names = FALSE))
 found <- posterior::summarise_draws(draws, "mean", "sd", r_hat = posterior::rhat, "ess_bulk", "ess_tail")
@@ -38,19 +41,46 @@ def output_of(command: list[str]) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def open_with_cmdstanpy(folder: Path) -> Any:
+    import cmdstanpy
+
+    # Version 2 renamed from_csv.
+    return (getattr(cmdstanpy, "from_output_files", None) or cmdstanpy.from_csv)(folder)
+
+
+def by_parameter(draws: Any) -> dict[str, np.ndarray]:
+    """Each element of an xarray's variables, as chains by draws."""
+    found = {}
+    for name, variable in draws.data_vars.items():
+        for index in np.ndindex(variable.shape[2:]):
+            place = f"[{','.join(str(i + 1) for i in index)}]" if index else ""
+            found[name + place] = variable.values[(..., *index)]
+    return found
+
+
+def moments(chains: np.ndarray) -> dict[str, float]:
+    return {"mean": float(chains.mean()), "sd": float(chains.std(ddof=1))}
+
+
 def read_arviz(folder: Path) -> Table:
-    with az.rc_context({"data.index_origin": 1}):
-        found: Any = az.summary(az.from_cmdstan(chain_files(folder)), round_to="none")
-    found = found[["mean", "sd", "r_hat", "ess_bulk", "ess_tail"]]
-    return {name.replace(" ", ""): dict(row) for name, row in found.iterrows()}
+    if az.__version__.startswith("0."):
+        data: Any = az.from_cmdstan(chain_files(folder))
+    else:
+        data = az.from_cmdstanpy(open_with_cmdstanpy(folder))
+    return {
+        name: {
+            **moments(chains),
+            "r_hat": float(az.rhat(chains)),
+            "ess_bulk": float(az.ess(chains, method="bulk")),
+            "ess_tail": float(az.ess(chains, method="tail", prob=TAILS)),
+        }
+        for name, chains in by_parameter(data.posterior).items()
+    }
 
 
 def read_cmdstanpy(folder: Path) -> Table:
-    import cmdstanpy
-
-    fit: Any = cmdstanpy.from_output_files(folder)
-    draws = fit.draws_pd()
-    return {name: {"mean": draws[name].mean(), "sd": draws[name].std()} for name in draws}
+    draws = by_parameter(open_with_cmdstanpy(folder).draws_xr())
+    return {name: moments(chains) for name, chains in draws.items()}
 
 
 def read_stansummary(folder: Path, program: str) -> Table:

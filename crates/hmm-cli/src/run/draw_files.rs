@@ -11,6 +11,9 @@ use crate::Failure;
 use crate::output::csv::Row;
 use crate::output::variables::variables;
 
+/// The Stan whose format the files follow. CmdStanPy requires one to be named.
+const STAN_VERSION: [&str; 3] = ["2", "36", "0"];
+
 /// The files of chains of one length, in one subfolder.
 struct ChainFiles<'a> {
     folder: &'a Folder,
@@ -32,9 +35,12 @@ impl ChainFiles<'_> {
         let Self { folder, subfolder, header, seed, draws, warmup, thinning } = *self;
         let name = format!("chain_{id}.csv");
         let mut file = folder.begin(subfolder.join(&name))?;
+        let [major, minor, patch] = STAN_VERSION;
         // Readers work out the number of rows from `thin`, so the real thinning has its own key.
         let preamble = format!(
-            "# model = hmm\n# method = sample\n# algorithm = gibbs_rj\n# engine = hmm\n\
+            "# stan_version_major = {major}\n# stan_version_minor = {minor}\n\
+             # stan_version_patch = {patch}\n\
+             # model = hmm\n# method = sample\n# algorithm = gibbs_rj\n# engine = hmm\n\
              # metric = none\n# num_samples = {draws}\n# num_warmup = {warmup}\n# save_warmup = 0\n\
              # thin = 1\n# iterations_a_draw = {thinning}\n# id = {id}\n# seed = {seed}\n{header}\n"
         );
@@ -47,7 +53,7 @@ impl ChainFiles<'_> {
                              "save_warmup": false, "thin": 1, "max_depth": 0 });
         let settings = json!({
             "model_name": "hmm", "id": id, "output": { "file": name },
-            "stan_major_version": "2", "stan_minor_version": "36", "stan_patch_version": "0",
+            "stan_major_version": major, "stan_minor_version": minor, "stan_patch_version": patch,
             "method": { "value": "sample", "sample": sample },
         });
         folder.write(subfolder.join(format!("chain_{id}_config.json")), format!("{settings:#}\n"))

@@ -17,6 +17,9 @@ fn the_files_hold_the_summarised_draws_in_column_major_order() {
          transition.1.1,transition.2.1,transition.1.2,transition.2.2"
     );
     assert_eq!(rows(&tidy)[240], format!("4,60,240,{}", rows(&chain)[60]));
+    for part in ["major", "minor", "patch"] {
+        assert!(chain.contains(&format!("# stan_version_{part} = ")), "CmdStanPy 1 needs {part}");
+    }
     let table = cells(&tidy);
     for (column, name) in table[0].iter().enumerate().skip(5) {
         let sum: f64 = table[1..].iter().map(|row| row[column].parse::<f64>().unwrap()).sum();
