@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::output::terminal::Escaping;
 use crate::table::{Dataset, TableError};
 
 /// Why a command failed.
@@ -62,7 +63,8 @@ impl From<TableError> for Failure {
     }
 }
 
-/// Prints a line on standard error. A closed standard error is no reason to stop.
+/// Prints a line on standard error, with control characters escaped. A closed standard error
+/// is no reason to stop.
 pub fn tell(message: impl std::fmt::Display) {
-    writeln!(io::stderr(), "{message}").ok();
+    writeln!(Escaping(io::stderr()), "{message}").ok();
 }

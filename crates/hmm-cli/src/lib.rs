@@ -18,6 +18,8 @@ pub mod table;
 
 mod commands;
 mod failure;
+mod json;
+mod signals;
 
 #[doc(hidden)]
 pub use commands::main;

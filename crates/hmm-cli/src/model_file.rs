@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
 use hmm_core::{Family, Model, Parameters};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Number, Value};
 
-use crate::Failure;
+use crate::output::terminal::escaped;
 use crate::table::{ChannelSchema, Dataset, FamilyKind, Schema, limits};
+use crate::{Failure, json};
 
 const FORMAT: u32 = 1;
 
@@ -27,12 +28,6 @@ pub struct ModelFile {
     pub parameters: Parameters,
 }
 
-#[derive(Deserialize)]
-#[serde(expecting = "a JSON object")]
-struct Version {
-    format: f64,
-}
-
 #[derive(Serialize, Deserialize)]
 struct Document {
     #[serde(skip_deserializing)]
@@ -45,6 +40,7 @@ struct Document {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     name: String,
+    #[serde(deserialize_with = "family_in_any_case")]
     family: FamilyKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     levels: Option<Vec<Value>>,
@@ -57,6 +53,10 @@ struct Entry {
     parameters: BTreeMap<String, Value>,
 }
 
+fn family_in_any_case<'de, D: Deserializer<'de>>(source: D) -> Result<FamilyKind, D::Error> {
+    FamilyKind::named(&String::deserialize(source)?).map_err(de::Error::custom)
+}
+
 impl ModelFile {
     /// Reads and checks a model file.
     pub fn read(path: &Path) -> Result<Self, Failure> {
@@ -66,21 +66,23 @@ impl ModelFile {
             if malformed { Err("it is not UTF-8 text".into()) } else { Self::parse(&text) }
         };
         read().map_err(|cause| {
-            Failure::Data(format!("cannot read the model file {}: {cause}", path.display()))
+            let path = escaped(&path.to_string_lossy());
+            Failure::Data(format!("cannot read the model file {path}: {cause}"))
         })
     }
 
     /// Checks the text of a model file.
     pub fn parse(text: &str) -> Result<Self, Fault> {
-        let Version { format } = serde_json::from_str(text).map_err(|cause| {
-            let what = if cause.is_data() { "" } else { "it is not valid JSON: " };
-            format!("{what}{cause}")
-        })?;
+        let whole: Value =
+            serde_json::from_str(text).map_err(|cause| format!("it is not valid JSON: {cause}"))?;
+        let format = whole["format"].as_f64();
+        let format =
+            format.ok_or(format!("it must be an object in braces with \"format\": {FORMAT}"))?;
         if format != f64::from(FORMAT) {
             let advice = if format > f64::from(FORMAT) { "; use a newer hmm" } else { "" };
             Err(format!("it has format {format}, and this hmm reads format {FORMAT}{advice}"))?;
         }
-        let Document { initial, transition, channels, .. } = serde_json::from_str(text)?;
+        let Document { initial, transition, channels, .. } = json::parse(text)?;
         if !(1..=limits::CHANNELS).contains(&channels.len()) {
             Err(format!("it needs 1 to {} channels, not {}", limits::CHANNELS, channels.len()))?;
         }

@@ -14,14 +14,16 @@ mod score;
 mod simulate;
 mod summary;
 
-use std::io::{self, BufWriter, Write};
+use std::ffi::OsString;
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::output::terminal::{self, Escaping};
 use crate::table::{self, DataOptions, Dataset, Schema};
-use crate::{Failure, tell};
+use crate::{Failure, signals, tell};
 
 /// How many hidden states are in this data, and what are they?
 #[derive(Debug, Parser)]
@@ -46,7 +48,8 @@ Examples:
   hmm check hmm-run
   hmm decode hmm-run > states.csv
 
-Exit status: 0 success, 1 bad data or I/O, 2 bad usage, 3 stopped before convergence.";
+Exit status: 0 success, 1 bad data or I/O, 2 bad usage, 3 stopped before convergence.
+After Ctrl-C or SIGTERM, a fit saves its run and then ends by that signal.";
 
 impl Command {
     fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
@@ -68,8 +71,26 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let outcome = Command::parse().run(&mut out);
+    let status = Command::try_parse().map_or_else(refuse_arguments, execute);
+    signals::caught().map_or(status, signals::end_by)
+}
+
+/// Clap quotes arguments as they are, so its colours are given up if one needs escaping.
+fn refuse_arguments(error: clap::Error) -> ExitCode {
+    let needs_escaping = |word: OsString| word.to_string_lossy().contains(terminal::is_obeyed);
+    if !error.use_stderr() || !std::env::args_os().any(needs_escaping) {
+        error.exit();
+    }
+    tell(error.to_string().trim_end());
+    ExitCode::from(2)
+}
+
+fn execute(command: Command) -> ExitCode {
+    let buffered = BufWriter::with_capacity(1 << 16, io::stdout());
+    // A file or a pipe must get ids and labels exactly.
+    let out: &mut dyn Write =
+        if io::stdout().is_terminal() { &mut Escaping(buffered) } else { &mut { buffered } };
+    let outcome = command.run(out);
     let flushed = out.flush();
     let Err(failure) = outcome.and(flushed.map_err(Failure::from)) else {
         return ExitCode::SUCCESS;
@@ -86,6 +107,9 @@ pub fn main() -> ExitCode {
 fn read_new_data(path: &Path, options: &DataOptions, schema: &Schema) -> Result<Dataset, Failure> {
     let data = table::read_like(path, options, schema)?;
     data.notes.iter().for_each(|note| tell(format_args!("note: {note}")));
+    if data.inserted > 0 {
+        tell(format_args!("note: {}", data.describe_step()));
+    }
     Ok(data)
 }
 

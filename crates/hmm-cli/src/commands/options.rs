@@ -10,6 +10,7 @@ use clap::{Args, CommandFactory};
 use hmm_core::{ChainPrior, Engine, Error, Initial, MAX_STATES};
 use hmm_rj::Settings;
 
+use crate::output::shell;
 use crate::priors::{GivenPrior, Priors};
 use crate::run::{Watch, memory};
 use crate::table::{self, DataOptions, Dataset};
@@ -152,10 +153,13 @@ fn command_without_data_options() -> Vec<String> {
             continue;
         }
         for value in given.get_raw(id.as_str()).into_iter().flatten() {
-            words.extend(argument.get_long().map(|long| format!("--{long}")));
-            words.extend(
-                argument.get_action().takes_values().then(|| value.to_string_lossy().into()),
-            );
+            match argument.get_long().map(|long| format!("--{long}")) {
+                None => words.push(shell::path_word(value)),
+                Some(flag) if !argument.get_action().takes_values() => words.push(flag),
+                Some(option) => {
+                    words.extend(shell::option_words(&option, &value.to_string_lossy()))
+                }
+            }
         }
     }
     words

@@ -13,7 +13,8 @@ use crate::table::{Dataset, FamilyKind};
 /// Streams `id,step,channel,mean`, the quantiles `q2.5` to `q97.5`, `p_LABEL` for each label, and `time`.
 ///
 /// A cell that does not apply to its channel is empty, and a column that applies to none is left
-/// out. A Bernoulli mean is the probability of the second level; categories have no mean.
+/// out. A Bernoulli mean is the probability of the second level; categories have no mean. The time
+/// is empty where the data have no step that tells it.
 pub fn write(
     out: &mut dyn Write,
     data: &Dataset,

@@ -183,7 +183,7 @@ impl Run {
 
     /// The command that continues it.
     pub fn resume_command(&self) -> String {
-        command_line(&["hmm", "resume", &self.path.to_string_lossy()])
+        command_line(&["hmm", "resume", &crate::output::shell::path_word(&self.path)])
     }
 }
 

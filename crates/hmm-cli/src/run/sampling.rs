@@ -1,15 +1,12 @@
 //! Drives a fit under the clock and the user's signals, showing progress and saving as it goes.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hmm_rj::{Fit, Status};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::{Folder, Run};
-use crate::Failure;
+use crate::{Failure, signals};
 
 /// Saves begin this close together, and draw apart as the run grows older.
 const SHORTEST_GAP: Duration = Duration::from_millis(250);
@@ -22,7 +19,6 @@ const WORK_A_SAVE: u32 = 40;
 pub struct Watch {
     started: Instant,
     limit: Duration,
-    interrupted: Arc<AtomicBool>,
     progress: ProgressBar,
 }
 
@@ -36,26 +32,23 @@ impl Watch {
         if !progress.is_hidden() {
             progress.enable_steady_tick(Duration::from_millis(120));
         }
-        Self { started: Instant::now(), limit, interrupted: Arc::default(), progress }
+        Self { started: Instant::now(), limit, progress }
     }
 
     /// From now on, Ctrl-C and SIGTERM stop the work and leave the process to finish.
     pub fn catching_signals(self) -> Self {
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, self.interrupted.clone())
-                .expect("these signals can be caught");
-        }
+        signals::catch();
         self
     }
 
     /// Whether work must stop.
     pub fn is_over(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed) || self.started.elapsed() >= self.limit
+        signals::caught().is_some() || self.started.elapsed() >= self.limit
     }
 
     /// Why work must stop, if it must.
     pub fn cause(&self) -> Option<String> {
-        self.is_over().then(|| match self.interrupted.load(Ordering::Relaxed) {
+        self.is_over().then(|| match signals::caught().is_some() {
             true => "it was interrupted".into(),
             false => format!("it reached --max-time {}", self.limit.as_secs_f64()),
         })

@@ -68,19 +68,17 @@ impl Dataset {
 
     /// The time at a position (from 0) of a sequence, written as in the file.
     ///
-    /// The position may lie past the end. Where no step tells such a time, it reads `LAST+1` and
-    /// so on. A table without times counts from 1.
+    /// The position may lie past the end. Where no step tells such a time, it is empty. A table
+    /// without times counts from 1.
     ///
     /// # Panics
     /// If there is no such sequence.
     pub fn time(&self, sequence: usize, position: usize) -> String {
         let Origins { timeline, columns, .. } = &self.origins;
-        match (self.layout, columns.get(position), columns.last()) {
+        match (self.layout, columns.get(position)) {
             (Layout::Long, ..) => timeline.label(self.panel.span(sequence), position),
-            (_, Some(Some(name)), _) => name.clone(),
-            (_, _, Some(Some(last))) if timeline.step.is_none() => {
-                format!("{last}+{}", position - (columns.len() - 1))
-            }
+            (_, Some(Some(name))) => name.clone(),
+            (_, None) if timeline.step.is_none() && !columns.is_empty() => String::new(),
             _ => timeline.label(0..columns.len(), position),
         }
     }

@@ -26,7 +26,16 @@ impl Dataset {
             counted(counts.observations, "observation"),
             counted(counts.missing, "missing cell")
         )];
-        lines.push(match (self.schema.step, self.layout) {
+        lines.push(self.describe_step());
+        lines.extend(self.schema.channels.iter().map(coding));
+        let lone = (0..self.schema.channels.len()).filter_map(|channel| self.lone_labels(channel));
+        lines.extend(self.notes.iter().cloned().chain(lone).map(|note| format!("Note: {note}")));
+        lines.join("\n")
+    }
+
+    /// A sentence on the time step, and on the steps that were inserted.
+    pub fn describe_step(&self) -> String {
+        match (self.schema.step, self.layout) {
             (None | Some(Step::Row), Layout::Long) => "Time step: one row.".into(),
             (None | Some(Step::Row), Layout::Wide) => "Time step: one column.".into(),
             (Some(step), _) if self.inserted == 0 => format!("Time step: {step}; none skipped."),
@@ -34,11 +43,7 @@ impl Dataset {
                 let inserted = counted(self.inserted as u64, "missing step");
                 format!("Time step: {step}; {inserted} inserted for skipped times.")
             }
-        });
-        lines.extend(self.schema.channels.iter().map(coding));
-        let lone = (0..self.schema.channels.len()).filter_map(|channel| self.lone_labels(channel));
-        lines.extend(self.notes.iter().cloned().chain(lone).map(|note| format!("Note: {note}")));
-        lines.join("\n")
+        }
     }
 
     /// A note on the labels that occur just once, which are often slips of typing.

@@ -6,7 +6,7 @@ pub enum TableError {
     /// The file could not be read.
     #[error("cannot read {path}: {cause}")]
     Io {
-        /// The path as given.
+        /// The path as given, with control characters escaped.
         path: String,
         /// What the system reported.
         cause: std::io::Error,

@@ -1,6 +1,5 @@
 //! Finds the header below any title, and columns by name.
 
-use clap::ValueEnum;
 use rustc_hash::FxHashMap;
 
 use super::FamilyKind;
@@ -42,11 +41,10 @@ impl Header {
             ([column], _) => Ok(*column),
             ([], _)
                 if let Some((_, family)) =
-                    name.rsplit_once(':').filter(|(column, _)| self.has(column)) =>
+                    name.rsplit_once(':').filter(|(column, _)| self.has(column))
+                    && let Err(message) = FamilyKind::named(family) =>
             {
-                let families = FamilyKind::value_variants().iter().map(ToString::to_string);
-                let families = families.collect::<Vec<_>>().join(", ");
-                misuse!("{} is not a family; the families are {families}", quoted(family))
+                misuse!("{message}")
             }
             ([], Some(line)) => refuse!(
                 "there is no column {}; the columns on line {line} are {}",

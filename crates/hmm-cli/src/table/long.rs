@@ -120,7 +120,7 @@ impl<'a> Cells<'a> {
                 let times = &order.apply(times);
                 order.check_distinct(times, &lines, plan.id.is_some())?;
                 let cite = &|row: usize| format!("line {}", lines[row]);
-                TimedRows { notation, times, counts: &order.counts, cite }.grid(request.step())?
+                TimedRows { notation, times, counts: &order.counts, cite }.grid(request)?
             }
             None => Grid::untimed(order.counts.clone()),
         };

@@ -47,12 +47,14 @@ pub use step::Step;
 use layout::{Plan, Values};
 use rows::Text;
 
+use crate::output::{shell, terminal};
+
 type Result<T> = std::result::Result<T, TableError>;
 
 /// Reads a file, or standard input if the path is `-`.
 pub fn read(path: impl AsRef<Path>, options: &DataOptions) -> Result<Dataset> {
     let path = path.as_ref();
-    read_for(&["hmm", "fit", &path.to_string_lossy()].map(String::from), path, options)
+    read_for(&["hmm", "fit", &shell::path_word(path)].map(String::from), path, options)
 }
 
 /// [`read`], where a message that suggests data options puts them after the words of `command`.
@@ -87,7 +89,8 @@ fn load(path: &Path) -> Result<Vec<u8>> {
     } else {
         std::fs::read(path)
     };
-    bytes.map_err(|cause| TableError::Io { path: path.display().to_string(), cause })
+    bytes
+        .map_err(|cause| TableError::Io { path: terminal::escaped(&path.to_string_lossy()), cause })
 }
 
 /// What the caller asked for.
@@ -125,11 +128,11 @@ impl Request<'_> {
         let mut options = self.options.clone();
         change(&mut options);
         let words = [self.command, &options.arguments()].concat();
-        format!("\n  {}", crate::output::command_line(&words))
+        format!("\n  {}", shell::command_line(&words))
     }
 
-    /// The step that the user or the fitted model fixes.
-    fn step(self) -> Option<Step> {
-        self.options.step.or(self.schema.and_then(|schema| schema.step))
+    /// The fitted model's step, unless the user gives another.
+    fn inherited_step(self) -> Option<Step> {
+        self.schema?.step.filter(|_| self.options.step.is_none())
     }
 }

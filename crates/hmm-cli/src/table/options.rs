@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::misuse;
 use super::{Decimal, FamilyKind, Result, Step, limits};
+use crate::output::shell;
 
 /// How to read a table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -189,7 +190,7 @@ impl DataOptions {
         let flags =
             [("--header", self.header), ("--no-header", self.no_header), ("--as-is", self.as_is)];
         (values.chain(singles).chain(missing))
-            .filter_map(|(option, argument)| Some([option.to_string(), argument?]))
+            .filter_map(|(option, argument)| Some(shell::option_words(option, &argument?)))
             .flatten()
             .chain(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.to_string()))
             .collect()

@@ -50,10 +50,14 @@ impl<'a> Text<'a> {
 /// The separator that most of the first lines hold outside quotes.
 fn separator(text: &str, decimal: Option<Decimal>) -> u8 {
     let head = &text[..text.floor_char_boundary(1 << 16)];
-    let lines: Vec<String> = (head.split(['\n', '\r']).map(str::trim))
+    let unquoted = |text: &str| text.split('"').step_by(2).collect::<Vec<_>>().join("_");
+    // A quoted cell may span lines, but a stray quote must hide no more than the rest of its own.
+    let is_balanced = head.matches('"').count().is_multiple_of(2);
+    let joined = if is_balanced { unquoted(head) } else { head.into() };
+    let lines: Vec<String> = (joined.split(['\n', '\r']).map(str::trim))
         .filter(|line| !line.is_empty() && !line.starts_with("```"))
         .take(200)
-        .map(|line| line.split('"').step_by(2).collect::<Vec<_>>().join("_"))
+        .map(unquoted)
         .map(|line| line.replace(",\t", ",").replace(";\t", ";"))
         .collect();
     let is_number = |line: &String| number::any(line).is_some();

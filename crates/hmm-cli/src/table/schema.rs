@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use clap::ValueEnum;
 use hmm_core::family::Support;
 use hmm_core::{Model, Slot};
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use super::error::quoted;
 use super::{Step, levels};
 
 /// An emission family.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum FamilyKind {
     /// Two outcomes
@@ -29,6 +30,14 @@ impl FamilyKind {
     /// Whether values are codes for levels.
     pub fn has_levels(self) -> bool {
         matches!(self, Self::Bernoulli | Self::Categorical)
+    }
+
+    /// The family of this name in any letter case, or a message that lists the families.
+    pub fn named(name: &str) -> Result<Self, String> {
+        Self::from_str(name.trim(), true).map_err(|_| {
+            let families: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
+            format!("{} is not a family; the families are {}", quoted(name), families.join(", "))
+        })
     }
 }
 

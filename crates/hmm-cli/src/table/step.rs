@@ -84,6 +84,35 @@ impl Step {
         }
     }
 
+    /// Refuses new times of another kind than those that a model with this step was fitted to.
+    pub(super) fn check_same_kind(
+        self,
+        pairs: impl Iterator<Item = (f64, f64)> + Clone,
+        notation: &Notation,
+    ) -> Result<()> {
+        const REMEDY: &str = "say with --step how much of their time is one step of the model, or \
+                              use --step row";
+        let skips_steps = |(from, to)| self.between(from, to, true) != Some(1.0);
+        match (self, notation.is_calendar()) {
+            (Self::Row, _) | (Self::Number(_), false) | (Self::Months(_), true) => Ok(()),
+            (Self::Number(_), true) => refuse!(
+                "the run's times were numbers with a step of {self}, but these are dates; {REMEDY}. \
+                 If they only look like dates, use --date-format number"
+            ),
+            (_, false) => refuse!(
+                "the run's times were dates with a step of {self}, but these are numbers; {REMEDY}"
+            ),
+            (Self::Seconds(_) | Self::Weekday, true) => {
+                match Self::commonest(pairs.clone(), notation) {
+                    Some(own @ Self::Months(_)) if { pairs }.all(skips_steps) => refuse!(
+                        "the run's times had a step of {self}, but these have a step of {own}; {REMEDY}"
+                    ),
+                    _ => Ok(()),
+                }
+            }
+        }
+    }
+
     /// The commonest gap between neighbouring times, or the shortest of several as common.
     pub(super) fn commonest(
         pairs: impl Iterator<Item = (f64, f64)> + Clone,

@@ -76,6 +76,10 @@ impl Notation {
         matches!(self, Self::Calendar(_))
     }
 
+    fn is_numeric_period(&self) -> bool {
+        matches!(self, Self::Calendar(format) if PERIODS.iter().any(|period| period.0 == format))
+    }
+
     pub fn write(&self, time: f64) -> Option<String> {
         match self {
             Self::Number => Some(time.to_string()),
@@ -153,6 +157,10 @@ pub(super) struct TimeReader {
     readings: Vec<(Notation, Vec<f64>)>,
     given: Option<Notation>,
     step: Option<Step>,
+    /// Whether the times are for a run whose own were numbers.
+    expects_numbers: bool,
+    /// Whether times that may be periods start with different years.
+    spans_years: bool,
     numbers: NumberReader,
     first: Option<(u32, String)>,
     last: String,
@@ -160,13 +168,21 @@ pub(super) struct TimeReader {
 
 impl TimeReader {
     pub fn new(request: Request) -> Self {
-        let (options, step) = (request.options, request.step());
+        let options = request.options;
         let given = options.date_format.as_deref().map(|format| match format {
             "number" => Notation::Number,
             format => Notation::Calendar(format.into()),
         });
-        let numbers = NumberReader::new(options.decimal);
-        Self { readings: Vec::new(), given, step, numbers, first: None, last: String::new() }
+        Self {
+            readings: Vec::new(),
+            given,
+            step: options.step,
+            expects_numbers: matches!(request.inherited_step(), Some(Step::Number(_))),
+            spans_years: false,
+            numbers: NumberReader::new(options.decimal),
+            first: None,
+            last: String::new(),
+        }
     }
 
     pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
@@ -193,7 +209,10 @@ impl TimeReader {
             time.is_some()
         });
         match (self.readings.first(), &self.first) {
-            (Some((Notation::Calendar(_), _)), _) => text.clone_into(&mut self.last),
+            (Some((Notation::Calendar(_), _)), Some((_, first))) => {
+                self.spans_years |= text.get(..4) != first.get(..4);
+                text.clone_into(&mut self.last);
+            }
             (Some(_), _) => {}
             _ if text.is_empty() => {
                 refuse!("line {line}: the time is empty; give every row its time")
@@ -214,15 +233,19 @@ impl TimeReader {
     }
 
     pub fn finish(mut self, semicolons: bool) -> Result<(Notation, Vec<f64>)> {
+        // Within one year, periods step just as the numbers that they look like.
+        if self.expects_numbers && self.given.is_none() && !self.spans_years {
+            self.readings.retain(|(notation, _)| !notation.is_numeric_period());
+        }
         let Some((notation, times)) = self.readings.drain(..self.readings.len().min(1)).next()
         else {
             refuse!("there are no times");
         };
         let rival = self.readings.iter().find(|other| other.0.is_calendar() && other.1 != times);
+        // Numbers that all fit as months are months, though they fit as weeks too.
         if let (Notation::Calendar(one), Some((Notation::Calendar(other), _)), Some((line, text))) =
             (&notation, rival, &self.first)
- // Numbers that all fit as months are months, though they fit as weeks too.
- && one != "%Y%m"
+            && one != "%Y%m"
         {
             refuse!(
                 "line {line}: dates such as {} can be read in two ways; use --date-format '{one}' \

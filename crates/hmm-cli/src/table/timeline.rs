@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::refuse;
 use super::time::Notation;
-use super::{Result, Step, limits};
+use super::{Request, Result, Step, limits};
 
 /// The time of each step of a panel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,10 +42,14 @@ impl TimedRows<'_> {
     }
 
     /// Allocates nothing for the gaps, so that limits are met first.
-    pub fn grid(&self, given: Option<Step>) -> Result<Grid> {
+    pub fn grid(&self, request: Request) -> Result<Grid> {
         let times = self.times;
         let pairs =
             self.spans().flat_map(|span| times[span].windows(2).map(|two| (two[0], two[1])));
+        if let Some(fitted) = request.inherited_step() {
+            fitted.check_same_kind(pairs.clone(), &self.notation)?;
+        }
+        let given = request.options.step.or(request.inherited_step());
         let step = match given {
             Some(step) => Some(step.suited_to(&self.notation)?),
             None => Step::commonest(pairs, &self.notation),
@@ -130,16 +134,14 @@ impl Grid {
 
 impl Timeline {
     /// The time at `position` in the sequence that covers the steps `span`, or past its end.
+    /// It is empty if no step tells it.
     pub fn label(&self, span: std::ops::Range<usize>, position: usize) -> String {
         let place = span.start.saturating_add(position);
         let known = self.anchors.partition_point(|anchor| anchor.0 <= place && anchor.0 < span.end);
         let Some(&(anchor, time)) = self.anchors[..known].last() else {
             return position.saturating_add(1).to_string();
         };
-        let steps = place - anchor;
-        let later = self.step.unwrap_or(Step::Row).after(time, steps);
-        later
-            .and_then(|time| self.notation.write(time))
-            .unwrap_or_else(|| format!("{}+{steps}", self.notation.write(time).unwrap_or_default()))
+        let later = self.step.unwrap_or(Step::Row).after(time, place - anchor);
+        later.and_then(|time| self.notation.write(time)).unwrap_or_default()
     }
 }

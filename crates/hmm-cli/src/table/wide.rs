@@ -89,7 +89,7 @@ fn column_grid(names: &[String], request: Request) -> Result<Grid> {
     match times.and_then(|()| reader.finish(false)) {
         Ok((notation, times)) if times.is_sorted_by(|a, b| a < b) => {
             let cite = &|column: usize| format!("column {}", quoted(&names[column]));
-            TimedRows { notation, times: &times, counts: &[times.len()], cite }.grid(request.step())
+            TimedRows { notation, times: &times, counts: &[times.len()], cite }.grid(request)
         }
         _ => Ok(Grid::untimed(Vec::new())),
     }

@@ -1,10 +1,12 @@
 //! However a fit is stopped, resuming it gives the files of one that never was.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rand::RngExt;
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::support::Folder;
 
@@ -43,18 +45,25 @@ fn kills_at_random_moments_change_no_draw() {
 }
 
 #[test]
-fn signals_and_time_limits_stop_with_status_3_and_change_no_draw() {
+fn a_signal_saves_the_run_and_then_ends_the_process() {
     let folder = Folder::with_examples();
-    for signal in ["INT", "TERM"] {
+    for (signal, number) in [("INT", SIGINT), ("TERM", SIGTERM)] {
         // This precision takes hours, so the signal cannot come too late.
         let child =
             start(&folder, &format!("fit paper.csv --precision 0.0001 --out {signal}"), signal);
         let kill = format!("kill -{signal} {}", child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         let output = child.wait_with_output().unwrap();
-        assert!(output.status.code() == Some(3) && output.stdout.starts_with(b"NOT CONVERGED"));
+        assert_eq!(output.status.signal(), Some(number));
+        assert!(output.stdout.starts_with(b"NOT CONVERGED"));
         assert!(folder.path(signal).join("summary.json").exists());
+        folder.ends(&format!("resume {signal} --max-time 0"), 3);
     }
+}
+
+#[test]
+fn time_limits_stop_with_status_3_and_change_no_draw() {
+    let folder = Folder::with_examples();
     folder.output(&format!("{FIT} --out whole"));
     folder.ends(&format!("{FIT} --out cut --max-time 0"), 3);
     for seconds in [0.1, 0.2, 0.3] {

@@ -9,6 +9,8 @@ mod folders;
 mod interruptions;
 mod manual;
 mod model_file;
+#[cfg(unix)]
+mod names;
 mod priors;
 mod released;
 mod report;

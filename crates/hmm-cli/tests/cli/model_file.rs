@@ -32,6 +32,14 @@ fn damage_is_named() {
         ("", json!({ "format": 2 }), "use a newer hmm"),
         ("", json!({ "format": 1 }), "missing field `initial`"),
         ("/transition/0", json!([0.5, 0.1]), "sum of a row of the transition matrix"),
+        ("", json!([1]), "must be an object in braces with \"format\": 1"),
+        ("/format", json!("1"), "must be an object in braces with \"format\": 1"),
+        ("/initial/1", json!("0.5"), "initial[1] must be a number (line 1 column"),
+        ("/transition/0", json!(0.5), "transition[0] must be a list"),
+        ("/channels/1", json!("b"), "channels[1] must be an object in braces"),
+        ("/channels/1/name", json!(7), "channels[1].name must be text in quotes"),
+        ("/channels/4/trials", json!("n"), "channels[4].trials must be a number"),
+        ("/channels/0/family", json!("gauss"), "\"gauss\" is not a family; the families are"),
         ("/channels", json!([]), "1 to 200 channels"),
         ("/channels/0/sd", json!([1]), "\"sd\" must list a number for each of the 2 states"),
         ("/channels/0/sd/1", json!(-1), "an sd must be positive"),
@@ -56,6 +64,15 @@ fn damage_is_named() {
     folder.refuses(SIMULATE, 1, "model.json: it is not valid JSON");
     folder.write("model.json", b"{ \"format\": 1, \"name\": \"n\xe9\" }");
     folder.refuses(SIMULATE, 1, "not UTF-8");
+}
+
+#[test]
+fn a_family_may_be_in_any_letter_case() {
+    let mut model = every_family();
+    let clean = Folder::with_model(&model).output(SIMULATE);
+    model["channels"][0]["family"] = json!("GAUSSIAN");
+    model["channels"][3]["family"] = json!("Poisson");
+    assert_eq!(Folder::with_model(&model).output(SIMULATE), clean);
 }
 
 #[test]

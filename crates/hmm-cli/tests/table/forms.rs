@@ -172,3 +172,8 @@ fn odd_text_is_kept_as_it_is() {
     assert_eq!((&*data.id(0), &*data.schema.channels[0].name), ("=A1", "<y.1>"));
     assert_eq!(data.schema.channels[0].levels, ["\"q\"", "<b>"]);
 }
+
+#[test]
+fn a_name_may_be_wrapped_over_two_lines() {
+    gives("t,\"wet\ndays\"\n1,0\n2,1\n", "--value t", "0 1");
+}

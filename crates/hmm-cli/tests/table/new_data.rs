@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::support::{LONG, cells, gives, options, read, refused};
+use crate::times::{SERIES, series};
 
 fn like(file: &str, line: &str, schema: &Schema) -> Result<Dataset, TableError> {
     read_bytes_like(file.as_bytes(), &options(line), schema)
@@ -18,6 +19,52 @@ fn saved_levels_and_step_apply() {
     assert_eq!(cells(&like("id,t,y\nb,0,YES\nb,4,yes\n", LONG, &schema).unwrap()), "1 _ 1");
     let message = like("id,t,y\nb,0,yes\nb,2,maybe\n", LONG, &schema).unwrap_err().to_string();
     assert!(message.contains("line 3") && message.contains("\"maybe\""), "{message}");
+}
+
+/// The cells of a series at the `new` times, read for a run on the `fitted` ones.
+fn at_times(fitted: &str, new: &str, line: &str) -> Result<String, String> {
+    let schema = read(series(fitted), SERIES).schema;
+    let data = like(&series(new), &format!("{SERIES} {line}"), &schema);
+    data.map(|data| cells(&data)).map_err(|error| error.to_string())
+}
+
+#[test]
+fn times_of_another_kind_than_the_runs_need_a_step() {
+    let (daily, monthly) = ("2024-01-01,2024-01-02", "2024-01-01,2024-02-01,2024-03-01");
+    let not_numbers = "were numbers with a step of 1, but these are dates";
+    for (fitted, new, cause, step) in [
+        ("1,2", monthly, not_numbers, "month"),
+        ("1,2", "202411,202412,202501", not_numbers, "month"),
+        ("1,2", "20240101,20240201,20240301", not_numbers, "month"),
+        ("wave1,wave2", "2024Q1,2024Q2,2024Q3", not_numbers, "quarter"),
+        ("1,2", "10:00,10:15,10:30", not_numbers, "15min"),
+        (monthly, "1,2,3", "were dates with a step of 1 month, but these are numbers", "1"),
+        (daily, "1,2,3", "were dates with a step of 1 day, but these are numbers", "1"),
+        (daily, monthly, "had a step of 1 day, but these have a step of 1 month", "month"),
+    ] {
+        let message = at_times(fitted, new, "").unwrap_err();
+        assert!(message.contains(cause), "{new}: {message}");
+        for step in [step, "row"] {
+            assert_eq!(at_times(fitted, new, &format!("--step {step}")).unwrap(), "1 1 1");
+        }
+    }
+    let schema = read("y1,y2\n0,1\n", "--wide y1..y2").schema;
+    let wide = like("2024-01,2024-02\n0,1\n", "--wide 2024-01..2024-02", &schema);
+    assert!(wide.unwrap_err().to_string().contains(not_numbers));
+}
+
+#[test]
+fn times_of_the_runs_kind_take_its_step() {
+    for (fitted, new, line, expected) in [
+        ("1,2", "wave1,wave3", "", "1 _ 1"),
+        ("1,2", "200101,200102,200104", "", "1 1 _ 1"),
+        ("1,2", "20240101,20240103", "--date-format number", "1 _ 1"),
+        ("0.1,0.2", "2000.1,2000.3", "", "1 _ 1"),
+        ("2024-01,2024-02", "2024Q1,2024Q2", "", "1 _ _ 1"),
+        ("2024-01-01,2024-01-29", "2023-02-01,2023-03-01", "", "1 1"),
+    ] {
+        assert_eq!(at_times(fitted, new, line).as_deref(), Ok(expected), "{new}");
+    }
 }
 
 #[test]
@@ -153,7 +200,7 @@ proptest! {
         if let Ok(data) = read_bytes(file.as_bytes(), &options(line)) {
             prop_assert!(data.counts().observations > 0, "{}", data.describe());
             prop_assert!(data.cite(data.panel.steps() - 1).starts_with("line "));
-            prop_assert!(!data.time(0, 100_000).is_empty());
+            prop_assert_ne!(data.time(0, 0), data.time(0, 100_000));
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use crate::support::{LONG, cells, gives, read, refused};
 
-const SERIES: &str = "--time t --value y";
+pub const SERIES: &str = "--time t --value y";
 
 /// A series of ones at these times.
-fn series(times: &str) -> String {
+pub fn series(times: &str) -> String {
     times.split(',').fold("t,y\n".into(), |file, time| file + time + ",1\n")
 }
 
@@ -103,9 +103,17 @@ fn offsets_from_utc_count() {
 fn times_off_the_grid_need_a_step() {
     refused(series("1,3,5,6"), SERIES, &["line 4", "line 5", "--step"]);
     grid("1,3,5,6", "--step 1", "1 _ 1 _ 1 1", "1,2,3,4,5,6,7");
-    grid("1,3,6", "--step row", "1 1 1", "1,3,6,6+1");
+    grid("1,3,6", "--step row", "1 1 1", "1,3,6,");
     gives(series("2024-01-02,2024-02-01,2024-04-03"), &format!("{SERIES} --step month"), "1 1 _ 1");
     gives(series("10:00,10:30"), &format!("{SERIES} --step 15min"), "1 _ 1");
+}
+
+#[test]
+fn a_time_that_no_step_tells_is_empty() {
+    let named = read("first,then,last\n0,1,1\n", "--wide first..last");
+    assert_eq!([named.time(0, 2), named.time(0, 3)], ["last", ""]);
+    assert_eq!(read(series("5.85"), SERIES).time(0, 1), "");
+    assert_eq!(read("0,1,1\n1,0,0\n", "").time(0, 3), "4");
 }
 
 #[test]

@@ -1,0 +1,27 @@
+//! Reads JSON, and says what is wrong in the terms of the file and not of Rust.
+
+use serde::de::DeserializeOwned;
+
+/// Reads the first value in `text`. A fault names its place, such as `channels[0].name`.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let reader = &mut serde_json::Deserializer::from_str(text);
+    serde_path_to_error::deserialize(reader).map_err(|fault| {
+        let (place, cause) = (fault.path(), fault.inner().to_string());
+        let misfit = cause.strip_prefix("invalid ").and_then(|it| it.rsplit_once(", expected "));
+        match misfit.and_then(|(_, wanted)| wanted.rsplit_once(" at line ")) {
+            Some((wanted, line)) => format!("{place} must be {} (line {line})", in_words(wanted)),
+            None if place.iter().next().is_none() => cause,
+            None => format!("{place}: {cause}"),
+        }
+    })
+}
+
+fn in_words(wanted: &str) -> &str {
+    match wanted {
+        "f64" | "a JSON number" => "a number",
+        "a sequence" => "a list",
+        "a string" => "text in quotes",
+        _ if wanted.starts_with("struct ") => "an object in braces",
+        _ => wanted,
+    }
+}
