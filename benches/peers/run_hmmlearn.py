@@ -1,4 +1,4 @@
-"""hmmlearn: the speed of its passes or, given restarts, its choice of K by BIC."""
+"""hmmlearn: the speed of its log-likelihood or, given restarts, its choice of K by BIC."""
 
 import logging
 from typing import Any
@@ -62,7 +62,6 @@ def main() -> None:
         figures["selected"], figures["seconds"] = timed(lambda: choose(job, x, lengths))
     else:
         figures["likelihood"] = job.seconds_a_call(lambda: fixed.score(x, lengths))
-        figures["paths"] = job.seconds_a_call(lambda: fixed.predict_proba(x, lengths))
     emit(["hmmlearn"], **figures)
 
 

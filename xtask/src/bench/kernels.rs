@@ -1,4 +1,6 @@
-//! One pass over the data: FFBS and the log-likelihood.
+//! One pass over the data: sampled paths, their counts, and the log-likelihood.
+
+use std::sync::Arc;
 
 use hmm_benches::Workload;
 use hmm_core::{Counts, Engine, VectorLevel, random};
@@ -14,49 +16,62 @@ use crate::Result;
 
 /// The relative gap allowed for a sum of 100,000 terms in 32-bit floats.
 const FLOAT32_GAP: f64 = 1e-3;
-/// Nanoseconds an observation for an AVX-512 prototype at K = 4.
-const PROTOTYPE: Passes = Passes { likelihood: 0.46, paths: 1.2 };
+const PATHS_GOAL: f64 = 10.0;
 const TWO_THREAD_GOAL: f64 = 1.7;
 
-/// The time of each kind of pass.
-#[derive(Clone, Copy, Deserialize)]
+/// The seconds of each kind of pass of ours.
+#[derive(Clone, Copy)]
 struct Passes {
-    likelihood: f64,
     paths: f64,
+    counts: f64,
+    likelihood: f64,
 }
 
 #[derive(Deserialize)]
-struct Peer {
-    #[serde(flatten)]
-    passes: Passes,
+struct Dynamax {
+    paths: f64,
+    likelihood: f64,
     /// The likelihood's time with identical sequences merged, if there are any.
     merged: Option<f64>,
     log_likelihood: f64,
 }
 
+#[derive(Deserialize)]
+struct Hmmlearn {
+    likelihood: f64,
+    log_likelihood: f64,
+}
+
 struct Measured {
     name: &'static str,
-    /// What turns the seconds of a pass into nanoseconds an observation.
+    /// What turns seconds into nanoseconds an observation.
     scale: f64,
     log_likelihood: f64,
+    preparation: f64,
     best: Passes,
     avx2: Option<Passes>,
-    dynamax: Peer,
-    hmmlearn: Peer,
+    dynamax: Dynamax,
+    hmmlearn: Hmmlearn,
 }
 
 impl Measured {
-    fn row(&self, section: &mut Section, pick: fn(Passes) -> f64, goal: f64, merged: Option<f64>) {
+    /// Our times for one kind of pass, those of the `peers`, and our lead on the fastest.
+    fn row(
+        &self,
+        section: &mut Section,
+        name: &str,
+        pick: fn(Passes) -> f64,
+        peers: &[f64],
+        goal: f64,
+    ) {
         let show = |seconds: f64| figure(seconds * self.scale);
-        let (ours, hmmlearn) = (pick(self.best), pick(self.hmmlearn.passes));
-        let dynamax = merged.unwrap_or(pick(self.dynamax.passes));
-        let lead = section.lead(dynamax.min(hmmlearn) / ours, goal);
+        let fastest = peers.iter().copied().fold(f64::INFINITY, f64::min);
+        let lead = section.lead(fastest / pick(self.best), goal);
         section.row(&[
-            &format!("{}{}", self.name, merged.map_or("", |_| ", merged for dynamax")),
-            &show(ours),
+            name,
+            &show(pick(self.best)),
             &self.avx2.map_or("none".into(), |passes| show(pick(passes))),
-            &show(dynamax),
-            &show(hmmlearn),
+            &peers.iter().copied().map(show).collect::<Vec<_>>().join(" | "),
             &lead,
             &format!("{goal}×"),
         ]);
@@ -64,21 +79,29 @@ impl Measured {
 }
 
 pub fn run(bench: &Bench, section: &mut Section) -> Result<()> {
-    let budget = bench.by_size(0.01, 0.4);
+    let budget = bench.by_size(0.01, 1.0);
     let settings = &json!({ "seconds": budget });
     let avx2 = VectorLevel::available().into_iter().find(|level| level.name() == "avx2");
     let mut all = Vec::new();
     for (name, workload) in &workloads::standard(bench)? {
         let Workload { model, parameters, panel } = workload;
+        let panel = Arc::new(panel.clone());
         let mut engine = Engine::new(panel.clone(), model)?.with_threads(false);
         let time = |level| {
-            let engine = &mut engine.clone().with_level(level);
-            let likelihood = cpu_seconds(budget, || engine.log_likelihood(parameters));
-            Passes { likelihood, paths: cpu_seconds(budget, ffbs(engine, workload)) }
+            let (engine, rng) =
+                (&mut engine.clone().with_level(level), &mut random::stream(0, &[]));
+            Passes {
+                paths: cpu_seconds(budget, || {
+                    engine.sample_paths(parameters, rng).expect("the data are possible")
+                }),
+                counts: cpu_seconds(budget, sample_counts(engine, workload)),
+                likelihood: cpu_seconds(budget, || engine.log_likelihood(parameters)),
+            }
         };
         all.push(Measured {
             name,
             scale: 1e9 / panel.steps() as f64,
+            preparation: cpu_seconds(budget, || Engine::new(panel.clone(), model)),
             best: time(VectorLevel::best()),
             avx2: avx2.map(time),
             log_likelihood: engine.log_likelihood(parameters),
@@ -90,44 +113,51 @@ pub fn run(bench: &Bench, section: &mut Section) -> Result<()> {
     two_threads(bench, section, budget)
 }
 
-fn ffbs(engine: &mut Engine, workload: &Workload) -> impl FnMut() -> f64 {
+fn sample_counts(engine: &mut Engine, workload: &Workload) -> impl FnMut() -> f64 {
     let (mut rng, mut counts) = (random::stream(0, &[]), Counts::default());
     move || engine.sample_counts(&workload.parameters, &mut rng, &mut counts)
 }
 
 fn compare(section: &mut Section, all: &[Measured]) {
-    let names = "Workload | hmm | hmm, AVX2 | dynamax | hmmlearn | Lead on the faster peer | Goal";
-    section.table("FFBS, in nanoseconds an observation:", names);
+    let names = "Workload | hmm | hmm, AVX2 | dynamax | Lead | Goal";
+    section
+        .table("A path for every sequence (`sample_paths`), in nanoseconds an observation:", names);
+    for one in all {
+        one.row(section, one.name, |passes| passes.paths, &[one.dynamax.paths], PATHS_GOAL);
+    }
+    section.table(
+        "Only the counts of such paths (`sample_counts`), beside dynamax's paths, in the same unit:",
+        names,
+    );
     for one in all {
         let goal = if one.name == "long" { 10.0 } else { 15.0 };
-        one.row(section, |passes| passes.paths, goal, None);
+        one.row(section, one.name, |passes| passes.counts, &[one.dynamax.paths], goal);
     }
-    section.table("The log-likelihood, in nanoseconds an observation:", names);
+    section.table(
+        "The log-likelihood, in the same unit:",
+        "Workload | hmm | hmm, AVX2 | dynamax | hmmlearn | Lead on the faster peer | Goal",
+    );
     for one in all {
         let goal = if one.name == "long" { 5.0 } else { 10.0 };
-        for merged in [None].into_iter().chain(one.dynamax.merged.map(Some)) {
-            one.row(section, |passes| passes.likelihood, goal, merged);
+        let merged = one.dynamax.merged.map(|seconds| (", merged for dynamax", seconds));
+        for (how, dynamax) in [("", one.dynamax.likelihood)].into_iter().chain(merged) {
+            let (name, peers) = (format!("{}{how}", one.name), [dynamax, one.hmmlearn.likelihood]);
+            one.row(section, &name, |passes| passes.likelihood, &peers, goal);
         }
+    }
+    section.table(
+        "Preparing the data once (`Engine::new`), which the tables above leave out, in the same unit:",
+        "Workload | hmm",
+    );
+    for one in all {
+        section.row(&[one.name, &figure(one.preparation * one.scale)]);
     }
     section.table("The relative gap from our log-likelihood:", "Workload | dynamax | hmmlearn");
     for one in all {
         let gaps =
-            [(&one.dynamax, FLOAT32_GAP), (&one.hmmlearn, FLOAT64_GAP)].map(|(peer, gap)| {
-                section.likelihood_gap(one.log_likelihood, peer.log_likelihood, gap)
-            });
+            [(one.dynamax.log_likelihood, FLOAT32_GAP), (one.hmmlearn.log_likelihood, FLOAT64_GAP)]
+                .map(|(theirs, gap)| section.likelihood_gap(one.log_likelihood, theirs, gap));
         section.row(&[one.name, &gaps[0], &gaps[1]]);
-    }
-    section.table(
-        "On deep, beside the prototype:",
-        "Pass | Prototype, ns an observation | Our time as a multiple of it",
-    );
-    for Measured { best, scale, .. } in all.iter().filter(|one| one.name == "deep") {
-        for (pass, prototype, ours) in [
-            ("Log-likelihood", PROTOTYPE.likelihood, best.likelihood),
-            ("FFBS", PROTOTYPE.paths, best.paths),
-        ] {
-            section.row(&[pass, &prototype.to_string(), &times(ours * scale / prototype)]);
-        }
     }
 }
 
@@ -142,7 +172,7 @@ fn two_threads(bench: &Bench, section: &mut Section, budget: f64) -> Result<()> 
         .build()?;
     let observations = bench.by_size(20_000, 2_000_000);
     section.table(
-        &format!("One chain's FFBS on {observations} observations at K = 4, by the wall clock:"),
+        &format!("`sample_counts` on {observations} observations at K = 4, by the wall clock:"),
         "Data | One thread, ms | Two threads, ms | Speed-up | Goal",
     );
     for (name, kind) in [("Binary panel", Kind::Bernoulli), ("Gaussian series", Kind::Series)] {
@@ -150,7 +180,7 @@ fn two_threads(bench: &Bench, section: &mut Section, budget: f64) -> Result<()> 
         let engine = Engine::new(workload.panel.clone(), &workload.model)?;
         let [one, two] = [false, true].map(|threaded| {
             let engine = &mut engine.clone().with_threads(threaded);
-            1e3 * pool.install(|| wall_seconds(budget, ffbs(engine, workload)))
+            1e3 * pool.install(|| wall_seconds(budget, sample_counts(engine, workload)))
         });
         let gain = section.judge(times(one / two), one / two >= TWO_THREAD_GOAL, "short");
         section.row(&[name, &figure(one), &figure(two), &gain, &format!("{TWO_THREAD_GOAL}×")]);

@@ -29,7 +29,7 @@ use crate::{Result, in_workspace};
 enum Part {
     /// Only install the peers and compile the Stan model
     StanBuild,
-    /// FFBS and the log-likelihood, against dynamax and hmmlearn
+    /// Sampled paths, their counts and the log-likelihood, against dynamax and hmmlearn
     Kernels,
     /// Effective draws a second, against NumPyro, nutpie and Stan
     Draws,
@@ -91,7 +91,8 @@ pub fn run(options: &Options) -> Result<()> {
         cores: core_affinity::get_core_ids().unwrap_or_default(),
     };
     println!("Seed {}.", bench.seed);
-    if options.only.is_empty() || options.only.iter().any(|&part| part != Part::StanBuild) {
+    let runs_command = |part: &Part| !matches!(part, Part::StanBuild | Part::Kernels);
+    if options.only.is_empty() || options.only.iter().any(runs_command) {
         program::build()?;
     }
     // Child processes inherit the core.
