@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
-use cpu_time::ProcessTime;
+use cpu_time::{ProcessTime, ThreadTime};
 use hmm_core::Engine;
 use hmm_rj::{Evidence, Fit, Posterior, Settings, StateProbability};
 
@@ -14,33 +14,55 @@ pub const ALLOWED: f64 = 4.5;
 /// A K that the chains visited a few times or never has an error too rough to use alone.
 const SMALLEST_ERROR: f64 = 0.002;
 
-/// A limit in seconds of the clock.
+/// A limit in seconds of the clock, or of the CPU for a fit on one thread.
 #[derive(Clone, Copy)]
 pub struct Cap(pub u64);
 
 pub struct Timed {
+    pub fit: Fit,
     pub posterior: Posterior,
     pub seconds: f64,
-    /// Of the whole process, so only meaningful if nothing else ran.
     pub cpu_seconds: f64,
 }
 
+/// Whether all work stays on this thread, as in [`parallel::each`](super::parallel::each).
+fn is_alone() -> bool {
+    rayon::current_num_threads() == 1 && rayon::current_thread_index().is_some()
+}
+
+/// The CPU seconds so far of this thread if it works alone, and else of the process.
+fn cpu_seconds() -> f64 {
+    let used =
+        if is_alone() { ThreadTime::now().as_duration() } else { ProcessTime::now().as_duration() };
+    used.as_secs_f64()
+}
+
 impl Cap {
-    fn stop(self) -> impl Fn() -> bool + Sync {
-        let start = Instant::now();
-        move || start.elapsed().as_secs() >= self.0
+    /// Says whether the time has passed since this call.
+    pub fn stop(self) -> impl Fn() -> bool + Sync {
+        let (clock, cpu, is_alone) = (Instant::now(), cpu_seconds(), is_alone());
+        // The clock is asked first because it is cheaper.
+        move || {
+            clock.elapsed().as_secs() >= self.0
+                && (!is_alone || cpu_seconds() - cpu >= self.0 as f64)
+        }
     }
 
     /// The default fit over `states`.
     pub fn fit(self, engine: &Engine, states: RangeInclusive<usize>, seed: u64) -> Result<Timed> {
-        let (clock, cpu) = (Instant::now(), ProcessTime::now());
-        let mut fit = Fit::new(engine.clone(), &Settings { states, seed, ..Settings::default() })?;
+        self.fit_with(engine, &Settings { states, seed, ..Settings::default() })
+    }
+
+    pub fn fit_with(self, engine: &Engine, settings: &Settings) -> Result<Timed> {
+        let (clock, cpu) = (Instant::now(), cpu_seconds());
+        let mut fit = Fit::new(engine.clone(), settings)?;
         // A fit that is cut short says so in its posterior.
         _ = fit.run(&self.stop());
         Ok(Timed {
             posterior: fit.posterior(),
             seconds: clock.elapsed().as_secs_f64(),
-            cpu_seconds: cpu.elapsed().as_secs_f64(),
+            cpu_seconds: cpu_seconds() - cpu,
+            fit,
         })
     }
 

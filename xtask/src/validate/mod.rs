@@ -1,13 +1,20 @@
 //! Studies that take too long for the tests. `docs/validation.md` says what each one checks.
 
+mod awkward;
 mod calibration;
 mod capped;
+mod data;
+mod errors;
+mod parallel;
 mod readers;
 mod recovery;
 mod references;
 mod seeds;
+mod sensitivity;
+mod spread;
 
 use std::hash::{BuildHasher, RandomState};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -27,6 +34,12 @@ enum Study {
     Seeds,
     /// Saved draws in other programs
     Readers,
+    /// Awkward data with known truths
+    Awkward,
+    /// The stated errors of P(K | y) against its spread over seeds
+    Errors,
+    /// The figures for other priors against direct fits
+    Sensitivity,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -48,15 +61,29 @@ pub struct Options {
     /// Without it, a fresh seed is drawn and printed.
     #[arg(long)]
     seed: Option<u64>,
-    /// The seconds that one fit or one evidence may take. Without it, 60 if quick and 600 if full.
+    /// The seconds that one fit or one evidence may take. Without it, 60 if quick and 600 if full,
+    /// but always 60 in the awkward study.
     #[arg(long, value_name = "SECONDS")]
     max_time: Option<u64>,
     /// The numbers of observations in the recovery study, as powers of ten.
     #[arg(long, value_name = "P,..", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(2..=7))]
     powers: Vec<u32>,
-    /// The number of seeds for each workload. Without it, 2 if quick and 20 if full.
+    /// The number of seeds for each data set. Without it, 2 if quick and 20 if full in the seeds
+    /// study, and 6 or 100 in the errors study.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(2..))]
     seeds: Option<u64>,
+    /// The cases of the awkward study to run, counting from 0. Each is the same for a given --seed.
+    #[arg(long, value_name = "N|FIRST..LAST,..", value_delimiter = ',', value_parser = parse_cases)]
+    cases: Vec<RangeInclusive<usize>>,
+    /// Write each awkward case that is run to this folder, with a script that fits it.
+    #[arg(long, value_name = "DIR")]
+    write_cases: Option<PathBuf>,
+}
+
+fn parse_cases(text: &str) -> Result<RangeInclusive<usize>> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    let cases = first.parse()?..=last.parse()?;
+    if cases.is_empty() { Err("the first case is after the last".into()) } else { Ok(cases) }
 }
 
 /// What a study is given, and where it leaves its failures.
@@ -96,6 +123,9 @@ pub fn run(options: &Options) -> Result<()> {
             Study::Recovery => recovery::run(trial),
             Study::Seeds => seeds::run(trial),
             Study::Readers => readers::run(trial),
+            Study::Awkward => awkward::run(trial),
+            Study::Errors => errors::run(trial),
+            Study::Sensitivity => sensitivity::run(trial),
         }?;
         failed.extend((trial.failures > 0).then(|| format!("{} in {study:?}", trial.failures)));
     }

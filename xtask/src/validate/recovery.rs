@@ -99,17 +99,14 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
             }
         }
         let gap = gaps.iter().copied().fold(0.0, f64::max);
+        let is_checked = converged == times.len() && !gaps.is_empty();
         println!(
             "| {shape:?} of 10^{power} | {} | {converged} of {} | {} | {} | {gap:.1} | {contradicted} | {} |",
             selections.join(" "),
             times.len(),
             median_and_largest(times.iter().copied()),
             gaps.len(),
-            if gaps.is_empty() {
-                "unchecked"
-            } else {
-                trial.judge(contradicted == 0 && gap <= ALLOWED)
-            },
+            trial.judge(is_checked && contradicted == 0 && gap <= ALLOWED),
         );
     }
     Ok(())

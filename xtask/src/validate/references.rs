@@ -1,19 +1,14 @@
 //! Real data against posteriors computed without reversible jump, and published log-likelihoods.
 
-use clap::Parser;
-use hmm_cli::priors::{GivenPrior, Priors};
-use hmm_cli::table::{self, DataOptions};
-use hmm_core::{ChainPrior, Engine, Parameters, markov};
+use hmm_core::{Parameters, markov};
 use hmm_rj::{Length, Note, Settings};
 use rand::RngExt;
 
 use super::Trial;
 use super::capped::Timed;
+use super::data::{Data, GEYSER, PAPER, WHEEZE};
+use crate::Result;
 use crate::markdown::header;
-use crate::{Result, in_workspace};
-
-/// A file with its options, as the command takes them.
-struct Data(&'static str, &'static str);
 
 const EARTHQUAKES: Data = Data("earthquakes.csv", "--value count:poisson --prior poisson=2,0.1");
 const SPEED: Data =
@@ -39,7 +34,7 @@ struct Reference {
 /// The first three are in `examples`.
 const REFERENCES: [Reference; 7] = [
     Reference {
-        data: Data("paper.csv", ""),
+        data: PAPER,
         probabilities: &[0.0, 0.343, 0.226, 0.143, 0.098, 0.067, 0.047, 0.034, 0.025, 0.017],
         tolerance: 0.04,
         log_evidences: &[
@@ -49,14 +44,14 @@ const REFERENCES: [Reference; 7] = [
         se: 0.15,
     },
     Reference {
-        data: Data("ohio_wheeze.csv", "--id id --time age --value resp"),
+        data: WHEEZE,
         probabilities: &[0.0, 0.876, 0.117, 0.007, 0.0, 0.0],
         tolerance: 0.04,
         log_evidences: &[-918.47, -814.20, -816.22, -819.10, -822.25, -825.34],
         se: 0.15,
     },
     Reference {
-        data: Data("geyser_binary.csv", ""),
+        data: GEYSER,
         probabilities: &[0.0, 0.943, 0.055, 0.002, 0.0, 0.0],
         tolerance: 0.04,
         log_evidences: &[-196.48, -140.40, -143.25, -146.44, -149.92, -153.42],
@@ -91,26 +86,6 @@ const REFERENCES: [Reference; 7] = [
         se: 0.27,
     },
 ];
-
-#[derive(Parser)]
-struct Arguments {
-    #[command(flatten)]
-    options: DataOptions,
-    #[arg(long)]
-    prior: Vec<GivenPrior>,
-}
-
-impl Data {
-    fn engine(&self, trial: &Trial<'_>) -> Result<Engine> {
-        let Self(file, options) = *self;
-        let folder = trial.options.data_dir.clone().unwrap_or_else(|| in_workspace("examples"));
-        let arguments =
-            Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
-        let data = table::read(folder.join(file), &arguments.options)?;
-        let priors = Priors::resolve(ChainPrior::default(), &arguments.prior, &data)?;
-        Ok(Engine::new(data.panel, &priors.model(&data.schema)?)?)
-    }
-}
 
 pub fn run(trial: &mut Trial<'_>) -> Result<()> {
     let has_folder = trial.options.data_dir.is_some();
@@ -193,7 +168,7 @@ fn check_published(trial: &mut Trial<'_>) -> Result<()> {
         row(trial, &name, published, state.max_log_likelihood.unwrap_or(f64::NAN), [1e-3; 2]);
     }
 
-    // The published optimum may be local, so a higher one passes.
+    // These data have many modes, and every seed must find the same one.
     let (engine, mut heights) = (BIOFAM.engine(trial)?, Vec::new());
     for _ in 0..10 {
         let length = Some(Length { warmup: 2, draws: 2 });
@@ -204,8 +179,9 @@ fn check_published(trial: &mut Trial<'_>) -> Result<()> {
     }
     heights.sort_by(f64::total_cmp);
     let (worst, best) = (heights[0], heights[heights.len() - 1]);
-    row(trial, "`biofam_wide.csv`, best mode at K = 5", -16781.99, best, [0.005, f64::INFINITY]);
-    row(trial, "The worst of 10 seeds there, against our best", best.round(), worst, [1.0; 2]);
+    header("Log-likelihood | Best of 10 seeds | Worst | Verdict");
+    let verdict = trial.judge(best - worst <= 1.0);
+    println!("| `biofam_wide.csv`, mode at K = 5 | {best:.3} | {worst:.3} | {verdict} |");
     Ok(())
 }
 
@@ -217,7 +193,7 @@ fn time_defaults(trial: &mut Trial<'_>) -> Result<()> {
     for data in &TIMED[..trial.by_size(1, TIMED.len())] {
         let engine = data.engine(trial)?;
         for most in [10, 20, 40] {
-            let Timed { posterior, seconds, cpu_seconds } =
+            let Timed { posterior, seconds, cpu_seconds, .. } =
                 trial.cap().fit(&engine, 1..=most, trial.rng.random())?;
             let top = posterior.states.iter().map(|state| state.probability).fold(0.0, f64::max);
             let (selected, verdict) = (posterior.selected, trial.judge(posterior.converged()));

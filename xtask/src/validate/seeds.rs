@@ -8,6 +8,7 @@ use rand::RngExt;
 
 use super::Trial;
 use super::capped::{ALLOWED, around, largest_gap, median_and_largest, probabilities};
+use super::spread::Spread;
 use crate::Result;
 use crate::markdown::header;
 
@@ -53,19 +54,11 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
             probabilities(&cap.evidence(&engine, around(truth, truth), trial.rng.random())?);
         let against = by_evidence
             .map_or(f64::NAN, |known| largest(&|seed| largest_gap(&answers[seed], &known)));
-        let summary = |value: fn(&StateProbability) -> f64| {
-            let values: Vec<f64> = answers.iter().map(|answer| value(&answer[truth - 1])).collect();
-            hmm_mcmc::diagnostics::Estimate::of(&[&values])
-        };
-        let (probability, error) =
-            (summary(|state| state.probability), summary(|state| state.mcse));
+        let Spread { probability, sd, stated } = Spread::of(&answers, truth - 1..truth);
         println!(
-            "| {name} | {} of {seeds} | {} | {truth} | {:.3} | {:.4} | {:.4} | {among:.1} | {against:.1} | {} |",
+            "| {name} | {} of {seeds} | {} | {truth} | {probability:.3} | {stated:.4} | {sd:.4} | {among:.1} | {against:.1} | {} |",
             answers.len(),
             median_and_largest(times.into_iter()),
-            probability.mean,
-            error.mean,
-            probability.sd,
             trial.judge(answers.len() as u64 == seeds && among <= ALLOWED && against <= ALLOWED),
         );
     }

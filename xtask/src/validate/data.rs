@@ -1,0 +1,45 @@
+//! Real data sets, read as the command reads them.
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use hmm_cli::priors::{GivenPrior, Priors};
+use hmm_cli::table::{self, DataOptions};
+use hmm_core::{ChainPrior, Engine};
+
+use super::Trial;
+use crate::{Result, in_workspace};
+
+/// A file with its options, as the command takes them.
+pub struct Data(pub &'static str, pub &'static str);
+
+pub const PAPER: Data = Data("paper.csv", "");
+pub const WHEEZE: Data = Data("ohio_wheeze.csv", "--id id --time age --value resp");
+pub const GEYSER: Data = Data("geyser_binary.csv", "");
+pub const DISCOVERIES: Data = Data("discoveries.csv", "--value count:poisson");
+
+#[derive(Parser)]
+struct Arguments {
+    #[command(flatten)]
+    options: DataOptions,
+    #[arg(long)]
+    prior: Vec<GivenPrior>,
+}
+
+impl Data {
+    /// The file, among the examples or else in the folder of reference data.
+    pub fn path(&self, trial: &Trial<'_>) -> Option<PathBuf> {
+        let folders = [Some(in_workspace("examples")), trial.options.data_dir.clone()];
+        folders.into_iter().flatten().map(|folder| folder.join(self.0)).find(|path| path.exists())
+    }
+
+    pub fn engine(&self, trial: &Trial<'_>) -> Result<Engine> {
+        let Self(file, options) = *self;
+        let path = self.path(trial).ok_or(format!("the data folder has no {file}"))?;
+        let arguments =
+            Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
+        let data = table::read(path, &arguments.options)?;
+        let priors = Priors::resolve(ChainPrior::default(), &arguments.prior, &data)?;
+        Ok(Engine::new(data.panel, &priors.model(&data.schema)?)?)
+    }
+}
