@@ -26,6 +26,7 @@
 
 mod evidence;
 mod fit;
+mod held_out;
 pub mod jump;
 mod settings;
 mod survey;
@@ -37,6 +38,7 @@ pub use {hmm_core, hmm_mcmc};
 
 pub use evidence::{Evidence, StateEvidence, evidence};
 pub use fit::{AtStates, Checkpoint, Fit, Note, Posterior, Sensitivity, Status};
+pub use held_out::{LogDensity, held_out_by_evidence};
 pub use settings::{Length, Sampler, Settings};
 pub use verdict::{MAX_R_HAT, MIN_ESS, Problem, StateProbability};
 

@@ -16,6 +16,6 @@ mod sequences;
 pub use check::{Checks, Comparison, Finding, ResidualTest, Residuals, check};
 pub use decode::{Decoded, decode};
 pub use forecast::{Forecast, MAX_STEPS, Prediction, forecast};
-pub use held_out::log_predictive_density;
+pub use held_out::{HeldOut, Unreliable, held_out, log_predictive_density};
 pub use long_run::{Interval, LongRun, StateInTheLongRun, long_run};
 pub use mixture::QUANTILES;

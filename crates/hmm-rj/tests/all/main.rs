@@ -8,6 +8,7 @@ mod edges;
 mod evidence;
 mod exact;
 mod gaussian;
+mod held_out;
 mod invariance;
 mod jumps;
 #[expect(dead_code, reason = "the example's main")]
