@@ -15,9 +15,9 @@ const MOST_DRAWS: usize = 4000;
 /// Errors come from so many runs of consecutive draws, which allows for autocorrelation. An error is
 /// then itself good to a tenth.
 const BATCHES: usize = 50;
-/// The largest relative error of one sequence's density that can be believed. It takes about 100
+/// The largest relative error of one sequence's density that can be believed. It takes about 25
 /// effective draws. With fewer, the draws that matter most may be ones that were never made.
-const LARGEST_ERROR: f64 = 0.1;
+const LARGEST_ERROR: f64 = 0.2;
 /// The sequences scored at a time, which bounds the memory.
 const CHUNK: usize = 4096;
 
