@@ -6,7 +6,7 @@ use hmm_core::{Engine, Generator, Parameters, random};
 use hmm_mcmc::chart::{Chart, Pilot};
 use hmm_mcmc::mode::{Mode, Objective};
 use hmm_mcmc::{
-    Boost, Chains, Draws, Gibbs, Info, Kernel, Move, State, Trace, Within, Workspace, diagnostics,
+    Chains, Draws, Gibbs, Info, Kernel, Move, State, Trace, Within, Workspace, diagnostics,
 };
 use hmm_rj::jump::{Jump, Mixture, Reversible, Shuffle, SplitMerge};
 
@@ -51,11 +51,9 @@ fn run_for<K: Kernel>(
     seconds: f64,
     engine: &Engine,
     from: &Pilot,
-    boost: Boost,
     kernel: impl Fn() -> K + Sync,
 ) -> Result<(Vec<Trace>, f64)> {
     let mut chains = Chains::new((0..4).map(|walker| from.draw(walker).clone()).collect(), 1);
-    chains.set_boost(boost);
     let clock = ProcessTime::now();
     while clock.elapsed().as_secs_f64() < seconds {
         chains.extend((chains.draws() / 4).max(4), engine, &kernel, NEVER)?;
@@ -84,7 +82,7 @@ fn within(name: &str, engine: &Engine, pilot: &Pilot) -> Result<()> {
                 _ = within.kernel(which).step(state, rng, workspace)
             })
         };
-        let (traces, seconds) = run_for(1.0, engine, pilot, Boost::NONE, alone)?;
+        let (traces, seconds) = run_for(1.0, engine, pilot, alone)?;
         let draws = Draws::new(engine.model(), traces).ok_or("no draws")?;
         Ok(rate(
             draws
@@ -109,17 +107,15 @@ enum Stage {
     Charts,
     Detours,
     Guided,
-    Boosted,
 }
 
-const STAGES: [(Stage, &str); 7] = [
+const STAGES: [(Stage, &str); 6] = [
     (Stage::Textbook, "Textbook"),
     (Stage::Local, "Local moves"),
     (Stage::Scales, "Splits at several scales"),
     (Stage::Charts, "Charts"),
     (Stage::Detours, "Detours and births"),
     (Stage::Guided, "Guides"),
-    (Stage::Boosted, "A boost of 10"),
 ];
 
 fn across(name: &str, engine: &Engine, pilots: &[Pilot; 2], most: usize) -> Result<()> {
@@ -147,8 +143,7 @@ fn across(name: &str, engine: &Engine, pilots: &[Pilot; 2], most: usize) -> Resu
                 jump.step(state, rng, workspace);
             })
         };
-        let boost = Boost::new(least, if stage == Stage::Boosted { 10.0 } else { 1.0 });
-        let (traces, seconds) = run_for(6.0, engine, &pilots[1], boost, sweep)?;
+        let (traces, seconds) = run_for(6.0, engine, &pilots[1], sweep)?;
         let is_least = |trace: &Trace| {
             trace.states.iter().map(|&states| f64::from(usize::from(states) == least)).collect()
         };
@@ -175,7 +170,7 @@ pub fn run() -> Result<()> {
             .transpose()?;
         cases.push((name, pilot(&engine, &parameters)?, spare, engine));
     }
-    header("Data | Gibbs | Local | Adaptive Metropolis | Independence | Hamiltonian");
+    header("Data | Gibbs | Local | Independence | Hamiltonian");
     for (name, pilot, spare, engine) in &cases {
         [pilot].into_iter().chain(spare).try_for_each(|pilot| within(name, engine, pilot))?;
     }

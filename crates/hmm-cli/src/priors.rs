@@ -54,11 +54,41 @@ impl GivenPrior {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "family", rename_all = "lowercase")]
 enum Prior {
-    Bernoulli { a: f64, b: f64 },
-    Binomial { a: f64, b: f64, typical_trials: Option<f64> },
-    Categorical { c: f64 },
-    Poisson { shape: f64, rate: f64 },
-    Gaussian { m: f64, s: f64, shape: f64, scale: f64, floor: f64, heaps: Vec<f64> },
+    Bernoulli {
+        a: f64,
+        b: f64,
+    },
+    Binomial {
+        a: f64,
+        b: f64,
+        typical_trials: Option<f64>,
+    },
+    Categorical {
+        c: f64,
+    },
+    Poisson {
+        shape: f64,
+        rate: f64,
+    },
+    Gaussian {
+        m: f64,
+        s: f64,
+        #[serde(default)]
+        variance: Variance,
+        shape: f64,
+        scale: f64,
+        floor: f64,
+        heaps: Vec<f64>,
+    },
+}
+
+/// The distribution that a Gaussian prior's shape and scale belong to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Variance {
+    #[default]
+    InverseGamma,
+    Lomax,
 }
 
 impl Prior {
@@ -69,7 +99,8 @@ impl Prior {
             (FamilyKind::Categorical, &[c]) => Self::Categorical { c },
             (FamilyKind::Poisson, &[shape, rate]) => Self::Poisson { shape, rate },
             (FamilyKind::Gaussian, &[m, s, shape, scale]) => {
-                Self::Gaussian { m, s, shape, scale, floor: 0.0, heaps: Vec::new() }
+                let variance = Variance::InverseGamma;
+                Self::Gaussian { m, s, variance, shape, scale, floor: 0.0, heaps: Vec::new() }
             }
             (FamilyKind::Bernoulli | FamilyKind::Binomial, _) => Err("a,b")?,
             (FamilyKind::Categorical, _) => Err("c")?,
@@ -96,7 +127,9 @@ impl Prior {
             FamilyKind::Gaussian => {
                 let family = Gaussian::for_data(&data.panel, channel)?;
                 let ([m, s, shape, scale], heaps) = (family.prior(), family.heaps().to_vec());
-                Self::Gaussian { m, s, shape, scale, floor: family.floor(), heaps }
+                let variance =
+                    if family.is_lomax() { Variance::Lomax } else { Variance::InverseGamma };
+                Self::Gaussian { m, s, variance, shape, scale, floor: family.floor(), heaps }
             }
         })
     }
@@ -109,8 +142,12 @@ impl Prior {
             }
             Self::Categorical { c } => Arc::new(Categorical::new(channel.levels.len(), c)?),
             Self::Poisson { shape, rate } => Arc::new(Poisson::new(shape, rate)?),
-            Self::Gaussian { m, s, shape, scale, floor, ref heaps } => {
-                Arc::new(Gaussian::new(m, s, shape, scale)?.with_floor(floor)?.with_heaps(heaps)?)
+            Self::Gaussian { m, s, variance, shape, scale, floor, ref heaps } => {
+                let family = match variance {
+                    Variance::InverseGamma => Gaussian::new(m, s, shape, scale)?,
+                    Variance::Lomax => Gaussian::lomax(m, s, shape, scale)?,
+                };
+                Arc::new(family.with_floor(floor)?.with_heaps(heaps)?)
             }
         })
     }
@@ -127,9 +164,9 @@ impl fmt::Display for Prior {
             Self::Poisson { shape, rate } => {
                 write!(out, "rate ~ Gamma(shape {}, rate {})", show(shape), show(rate))
             }
-            Self::Gaussian { m, s, shape, scale, floor, .. } => {
+            Self::Gaussian { m, s, variance, shape, scale, floor, .. } => {
                 write!(out, "mean ~ Normal({}, sd {}), ", show(m), show(s))?;
-                write!(out, "variance ~ InverseGamma({}, {})", show(shape), show(scale))?;
+                write!(out, "variance ~ {variance:?}({}, {})", show(shape), show(scale))?;
                 if floor > 0.0 { write!(out, ", sd at least {}", show(floor)) } else { Ok(()) }
             }
         }
@@ -195,6 +232,11 @@ impl Priors {
             initial: chain.initial(),
             channels,
         })
+    }
+
+    /// The concentration of the transition rows' prior.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
     }
 
     /// The model with these priors.

@@ -1,23 +1,13 @@
 //! The driver: several chains, run in slices that can be saved and continued.
 
 use hmm_core::{Engine, Generator, Parameters, random};
-use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Boost, Kernel, State, Stop, Stopped, Workspace};
+use crate::{Acceptance, Kernel, State, Stop, Stopped, Workspace};
 
 /// A chain whose K changes keeps between half this many and this many sets of parameters.
 const SAMPLE_SIZE: usize = 256;
-
-/// What one chain's steps, recorded or not, have seen of one K.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    /// The iterations that its steps there are worth.
-    pub iterations: f64,
-    /// The steps that ended there and began elsewhere.
-    pub arrivals: u64,
-}
 
 /// One chain's draws.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +20,6 @@ pub struct Trace {
     pub log_posterior: Vec<f64>,
     /// The parameters of evenly spaced draws, numbered as the chain left them.
     pub parameters: Vec<Parameters>,
-    tallies: Vec<Tally>,
     /// The draws from one set of parameters to the next.
     spacing: usize,
 }
@@ -54,16 +43,15 @@ impl Trace {
         Self { spacing: 1, ..Self::default() }
     }
 
-    /// What the chain has seen of one K.
-    #[doc(hidden)]
-    pub fn tally(&self, states: usize) -> Tally {
-        self.tallies.get(states).copied().unwrap_or_default()
-    }
-
-    fn add(&mut self, states: usize, more: Tally) {
-        self.tallies.resize(self.tallies.len().max(states + 1), Tally::default());
-        self.tallies[states].iterations += more.iterations;
-        self.tallies[states].arrivals += more.arrivals;
+    /// A trace of saved draws. It has parameters for all of them, or for one in a power of 2.
+    pub fn new(
+        states: Vec<u8>,
+        log_likelihood: Vec<f64>,
+        log_posterior: Vec<f64>,
+        parameters: Vec<Parameters>,
+    ) -> Self {
+        let spacing = states.len().div_ceil(parameters.len().max(1)).next_power_of_two();
+        Self { states, log_likelihood, log_posterior, parameters, spacing }
     }
 
     /// A copy with `draws` evenly spaced draws, or with all if it has no more than that.
@@ -74,7 +62,6 @@ impl Trace {
             log_likelihood: pick(&self.log_likelihood, draws),
             log_posterior: pick(&self.log_posterior, draws),
             parameters: pick(&self.parameters, draws.div_ceil(self.spacing.max(1))),
-            tallies: self.tallies.clone(),
             spacing: self.spacing,
         }
     }
@@ -94,7 +81,6 @@ impl Trace {
 
     /// Adds draws that have parameters wherever the present spacing wants them.
     fn append(&mut self, more: Self, limit: usize) {
-        more.tallies.into_iter().enumerate().for_each(|(states, more)| self.add(states, more));
         self.states.extend(more.states);
         self.log_likelihood.extend(more.log_likelihood);
         self.log_posterior.extend(more.log_posterior);
@@ -117,12 +103,13 @@ pub struct Chains {
     current: Vec<Parameters>,
     traces: Vec<Trace>,
     parameter_limit: usize,
-    boost: Boost,
+    moves: Vec<Acceptance>,
     thinning: usize,
     warmup: usize,
     iterations: usize,
-    /// The work since the warm-up, and the mean for an iteration when last known.
+    /// The work since the warm-up, the iterations that it covers, and their mean when last known.
     work: f64,
+    metered: usize,
     iteration_work: Option<f64>,
 }
 
@@ -136,11 +123,12 @@ impl Chains {
             current: starts,
             traces,
             parameter_limit: usize::MAX,
-            boost: Boost::NONE,
+            moves: Vec::new(),
             thinning: 1,
             warmup: 0,
             iterations: 0,
             work: 0.0,
+            metered: 0,
             iteration_work: None,
         }
     }
@@ -151,20 +139,20 @@ impl Chains {
         Self { parameter_limit: SAMPLE_SIZE, ..self }
     }
 
-    /// How much more often than the posterior the chains visit the larger K.
+    /// Gives new chains the draws that they had when they were saved.
     #[doc(hidden)]
-    pub fn boost(&self) -> Boost {
-        self.boost
+    pub fn with_past(
+        self,
+        traces: Vec<Trace>,
+        moves: Vec<Acceptance>,
+        warmup: usize,
+        thinning: usize,
+    ) -> Self {
+        let iterations = warmup + thinning * traces.first().map_or(0, |trace| trace.states.len());
+        Self { traces, moves, warmup, thinning, iterations, ..self }
     }
 
-    /// Changes that.
-    #[doc(hidden)]
-    pub fn set_boost(&mut self, boost: Boost) {
-        self.boost = boost;
-    }
-
-    /// Adds `draws` draws to each chain. An iteration is one step of the kernel that `make_kernel` gives,
-    /// or more at a boosted K.
+    /// Adds `draws` draws to each chain. An iteration is one step of the kernel that `make_kernel` gives.
     pub fn extend<K: Kernel>(
         &mut self,
         draws: usize,
@@ -177,19 +165,10 @@ impl Chains {
             let (mut workspace, mut kernel, mut more) =
                 (Workspace::new(engine), make_kernel(), Trace::empty());
             let mut state = State::new(start.clone(), &mut workspace);
-            workspace.boost = self.boost;
             for draw in trace.states.len()..trace.states.len() + draws {
-                let mut iterations = 0;
-                while iterations < self.thinning {
+                for _ in 0..self.thinning {
                     Stopped::check(stop)?;
-                    let before = state.states();
                     kernel.step(&mut state, rng, &mut workspace);
-                    let (after, worth) = (state.states(), self.boost.at(state.states()).recip());
-                    more.add(
-                        after,
-                        Tally { iterations: worth, arrivals: u64::from(after != before) },
-                    );
-                    iterations += usize::from(worth >= 1.0 || rng.random_bool(worth));
                 }
                 more.states.push(state.states() as u8);
                 more.log_likelihood.push(state.log_likelihood);
@@ -198,7 +177,7 @@ impl Chains {
                 more.parameters
                     .extend(draw.is_multiple_of(trace.spacing).then(|| state.parameters.clone()));
             }
-            Ok((state.parameters, more, workspace.work()))
+            Ok((state.parameters, more, workspace.work(), workspace.moves))
         };
         let ends: Vec<_> = self
             .current
@@ -207,21 +186,24 @@ impl Chains {
             .enumerate()
             .map(run)
             .collect::<Result<_, _>>()?;
-        for (chain, (end, more, work)) in ends.into_iter().enumerate() {
+        for (chain, (end, more, work, moves)) in ends.into_iter().enumerate() {
             self.current[chain] = end;
             self.traces[chain].append(more, self.parameter_limit);
             self.work += work;
+            moves.into_iter().for_each(|counts| counts.add_to(&mut self.moves));
         }
         self.slices += 1;
         self.iterations += draws * self.thinning;
-        self.iteration_work = Some(self.work / (self.iterations - self.warmup).max(1) as f64);
+        self.metered += draws * self.thinning;
+        self.iteration_work = Some(self.work / self.metered.max(1) as f64);
         Ok(())
     }
 
     /// Declares all draws so far to be warm-up.
     pub fn discard(&mut self) {
         self.traces.fill(Trace::empty());
-        (self.warmup, self.thinning, self.work) = (self.iterations, 1, 0.0);
+        self.moves.clear();
+        (self.warmup, self.thinning, self.work, self.metered) = (self.iterations, 1, 0.0, 0);
     }
 
     /// Keeps every other draw, from the start and from now on.
@@ -245,6 +227,11 @@ impl Chains {
     /// Each chain's draws.
     pub fn traces(&self) -> &[Trace] {
         &self.traces
+    }
+
+    /// How often each move made through [`Kernel::repeat`] has been accepted since the warm-up.
+    pub fn moves(&self) -> &[Acceptance] {
+        &self.moves
     }
 
     /// The draws in each chain.

@@ -78,43 +78,36 @@ impl Draws {
     /// Relabels and summarises chains that kept every draw's parameters.
     /// `None` if there are no draws, or if the chains differ in length or in K.
     pub fn new(model: &Model, mut traces: Vec<Trace>) -> Option<Self> {
-        let length = traces.iter().map(|trace| trace.parameters.len()).min()?;
-        traces
-            .iter()
-            .all(|trace| trace.parameters.len() == length && trace.states.len() == length)
-            .then_some(())?;
-        let all =
-            || traces.iter().flat_map(|trace| trace.parameters.iter().zip(&trace.log_posterior));
-        let mut spare = all().max_by(|a, b| a.1.total_cmp(b.1))?.0.clone();
-        all().all(|draw| draw.0.states() == spare.states()).then_some(())?;
-        let sample: Vec<Parameters> = all()
-            .step_by((length * traces.len()).div_ceil(LEARNING_DRAWS))
-            .map(|draw| draw.0.clone())
-            .collect();
-        let mut pivot = Pivot::new(&spare, &sample);
-        pivot.refine(&sample);
-        pivot.renumber(&conventional_order(
-            model,
-            &sample.iter().map(|draw| pivot.relabel(draw)).collect::<Vec<_>>(),
-        ));
+        let (mut pivot, sample) = learn_pivot(&traces)?;
+        let numbered: Vec<_> = sample.iter().map(|draw| pivot.relabel(draw)).collect();
+        pivot.renumber(&conventional_order(model, &numbered));
 
-        let mut assignment = Assignment::default();
-        let mut tables = vec![Vec::with_capacity(length * spare.values().len()); traces.len()];
-        for (trace, table) in traces.iter_mut().zip(&mut tables) {
-            for draw in &mut trace.parameters {
-                pivot.assign(draw, &mut assignment);
-                if !assignment.is_identity() {
-                    spare.permute_from(draw, assignment.order());
-                    std::mem::swap(draw, &mut spare);
-                }
-                table.extend_from_slice(draw.values());
+        let (mut assignment, mut spare) = (Assignment::default(), sample[0].clone());
+        for draw in traces.iter_mut().flat_map(|trace| &mut trace.parameters) {
+            pivot.assign(draw, &mut assignment);
+            if !assignment.is_identity() {
+                spare.permute_from(draw, assignment.order());
+                std::mem::swap(draw, &mut spare);
             }
         }
+        Some(Self::summarise(traces, pivot))
+    }
+
+    /// Summarises draws that have been relabelled before, and keeps their numbering.
+    pub fn numbered(traces: Vec<Trace>) -> Option<Self> {
+        let (pivot, _) = learn_pivot(&traces)?;
+        Some(Self::summarise(traces, pivot))
+    }
+
+    fn summarise(traces: Vec<Trace>, pivot: Pivot) -> Self {
+        let table =
+            |trace: &Trace| trace.parameters.iter().flat_map(Parameters::values).copied().collect();
+        let tables: Vec<Vec<f64>> = traces.iter().map(table).collect();
         let estimates = Estimate::of_columns(
             &tables.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            spare.values().len(),
+            traces[0].parameters[0].values().len(),
         );
-        Some(Self { traces, pivot, estimates })
+        Self { traces, pivot, estimates }
     }
 
     /// The number of hidden states.
@@ -145,6 +138,22 @@ impl Draws {
         assert_eq!(parameters.states(), self.states(), "the numbers of states differ");
         self.pivot.relabel(parameters)
     }
+}
+
+/// A pivot that is numbered as the best draw is, and the draws that it was learnt from.
+fn learn_pivot(traces: &[Trace]) -> Option<(Pivot, Vec<Parameters>)> {
+    let length = traces.first()?.parameters.len();
+    let all = || traces.iter().flat_map(|trace| trace.parameters.iter().zip(&trace.log_posterior));
+    let best = all().max_by(|a, b| a.1.total_cmp(b.1))?.0;
+    let is_whole = |trace: &Trace| trace.parameters.len() == length && trace.states.len() == length;
+    if !traces.iter().all(is_whole) || all().any(|draw| draw.0.states() != best.states()) {
+        return None;
+    }
+    let stride = (length * traces.len()).div_ceil(LEARNING_DRAWS);
+    let sample: Vec<Parameters> = all().step_by(stride).map(|draw| draw.0.clone()).collect();
+    let mut pivot = Pivot::new(best, &sample);
+    pivot.refine(&sample);
+    Some((pivot, sample))
 }
 
 /// The states in the order that users expect, from draws that are numbered alike.

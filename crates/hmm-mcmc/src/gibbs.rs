@@ -14,6 +14,10 @@ use crate::{Info, Kernel, State, Workspace};
 pub struct Gibbs;
 
 impl Kernel for Gibbs {
+    fn name(&self) -> &'static str {
+        "gibbs"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         if !workspace.sample_counts(&state.parameters, rng).is_finite() {
             return Info::REFUSED;

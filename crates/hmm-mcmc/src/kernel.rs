@@ -3,7 +3,7 @@
 use hmm_core::{Generator, Parameters};
 use rand::RngExt;
 
-use crate::{Info, Workspace};
+use crate::{Acceptance, Info, Workspace};
 
 /// Says when to give up a job. It is asked often, from several threads.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -42,12 +42,16 @@ impl State {
 }
 
 /// A move that leaves the posterior unchanged, taking no notice of how states are numbered.
-/// One that changes K must accept through [`Workspace::judge`].
 pub trait Kernel {
     /// Makes the move once.
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info;
 
-    /// Makes the move `rate` times on average.
+    /// What kind of move the last step was.
+    fn name(&self) -> &'static str {
+        "other"
+    }
+
+    /// Makes the move `rate` times on average, and counts it in [`Chains::moves`](crate::Chains::moves).
     fn repeat(
         &mut self,
         rate: f64,
@@ -57,7 +61,9 @@ pub trait Kernel {
     ) {
         let extra = rate.fract() > 0.0 && rng.random::<f64>() < rate.fract();
         for _ in 0..rate as usize + usize::from(extra) {
-            self.step(state, rng, workspace);
+            let accepted = self.step(state, rng, workspace).accepted.into();
+            Acceptance { name: self.name().into(), proposed: 1, accepted }
+                .add_to(&mut workspace.moves);
         }
     }
 }

@@ -27,8 +27,8 @@
 
 // Hidden items are what `hmm-rj` is built from. They change with it, and have no stable interface.
 
+mod acceptance;
 mod assignment;
-mod boost;
 #[doc(hidden)]
 pub mod bridge;
 mod chains;
@@ -47,6 +47,7 @@ mod relabel;
 mod within;
 mod workspace;
 
+pub use acceptance::Acceptance;
 pub use chains::{Chains, Trace};
 pub use draws::{Draws, Quantity};
 pub use gibbs::Gibbs;
@@ -54,6 +55,6 @@ pub use kernel::{Kernel, State, Stop, Stopped};
 pub use local::Local;
 pub use metropolis::Info;
 pub use workspace::Workspace;
-#[doc(hidden)]
-pub use {boost::Boost, chains::Tally, within::Move, within::Within};
 pub use {hmm_core, nalgebra};
+#[doc(hidden)]
+pub use {within::Move, within::Within};

@@ -54,6 +54,10 @@ impl Local {
 }
 
 impl Kernel for Local {
+    fn name(&self) -> &'static str {
+        "local"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let (model, states) = (workspace.engine.model(), state.states());
         workspace.proposal.clone_from(&state.parameters);

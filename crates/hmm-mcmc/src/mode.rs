@@ -15,7 +15,7 @@ const MEMORY: usize = 20;
 /// The longest move of one coordinate in one iteration.
 const LONGEST_STEP: f64 = 2.0;
 /// A climb towards the boundary ends here, where a probability is 0 for every purpose.
-const FARTHEST: f64 = 25.0;
+const FARTHEST: f64 = 35.0;
 
 /// What to maximise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,13 @@ fn jacobian_gradient(model: &Model, parameters: &Parameters, free: &[f64]) -> DV
 }
 
 impl Mode {
+    /// A climb of [`Objective::Mass`] that has not left its start.
+    pub fn at(parameters: Parameters, workspace: &mut Workspace) -> Self {
+        let log_likelihood = workspace.log_likelihood(&parameters);
+        let height = workspace.free_density(&parameters, log_likelihood);
+        Self { parameters, log_likelihood, height: height.max(f64::NEG_INFINITY) }
+    }
+
     /// Climbs from `start` for at most `iterations`, until it gains less than `tolerance` in five.
     pub fn climb(
         start: &Parameters,

@@ -10,20 +10,48 @@ use crate::assignment;
 /// draws. Noise alone gives about K, and sorting by it would pass for a fine clustering.
 const TELLING: f64 = 5.0;
 
-/// Writes, state by state, what is known of each without knowing the other states' numbers.
-fn features(parameters: &Parameters, out: &mut Vec<f64>) {
+/// Two states are told apart by a feature in which they differ by this many standard deviations.
+const APART: f64 = 6.0;
+/// A state's variance in a feature counts as that of all states if it is within this factor of it.
+const ALIKE: f64 = 2.0;
+const REFINEMENTS: usize = 8;
+/// The place of the initial probability among a state's features.
+const INITIAL: usize = 0;
+
+/// Writes, state by state, what is known of each without knowing the other states' numbers: its
+/// initial probability, its chance of staying, and the emission parameters that it has and that are
+/// expected up to `horizon` steps after it.
+fn features(parameters: &Parameters, horizon: usize, out: &mut Vec<f64>) {
+    let (states, size) = (parameters.states(), parameters.emission(0).len());
+    let width = 2 + size * (horizon + 1);
     out.clear();
     for (state, &initial) in parameters.initial().iter().enumerate() {
+        out.extend([initial, parameters.row(state)[state]]);
         out.extend(parameters.emission(state));
-        out.extend([parameters.row(state)[state], initial]);
+        out.resize((state + 1) * width, 0.0);
+    }
+    for place in 2 + size..width {
+        for state in 0..states {
+            let moves = parameters.row(state).iter().enumerate();
+            out[state * width + place] =
+                moves.map(|(to, chance)| chance * out[to * width + place - size]).sum();
+        }
     }
 }
 
-/// The typical features of each numbered state: its emission parameters, its chance of staying and
-/// its initial probability. Sorting by the mean alone would fail for volatility regimes and labels.
+/// The precision of one state's feature. States that vary about alike share one, so that chance
+/// favours none, but a wide state never swamps a narrow one.
+fn precision(own: f64, pooled: f64, centre: f64) -> f64 {
+    let rounding = (1e-12 * centre).powi(2) + 1e-300;
+    (pooled.max(own / ALIKE).min(own * ALIKE) + rounding).recip()
+}
+
+/// The typical [features] of each numbered state. Sorting by the mean alone would fail for volatility
+/// regimes and labels, and emissions alone for the like steps of a cycle.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pivot {
     states: usize,
+    horizon: usize,
     centres: Vec<f64>,
     precisions: Vec<f64>,
 }
@@ -49,38 +77,69 @@ impl Assignment {
 }
 
 impl Pivot {
-    /// A pivot at `centre`, for parameters that vary as `draws` do, however those are numbered.
-    ///
+    /// A pivot at `centre`, for parameters that vary as `draws` do, however those are numbered. It
+    /// looks ahead for as long as each step tells more states apart.
+    pub fn new(centre: &Parameters, draws: &[Parameters]) -> Self {
+        let mut pivot = Self::with_horizon(0, centre, draws);
+        while pivot.confused_pairs() > 0 {
+            let further = Self::with_horizon(pivot.horizon + 1, centre, draws);
+            if further.confused_pairs() >= pivot.confused_pairs() {
+                break;
+            }
+            pivot = further;
+        }
+        pivot
+    }
+
     /// A feature's scale is how much its values, sorted over the states, vary between draws. One
     /// that all states share then counts for little beside one that tells them apart.
-    pub fn new(centre: &Parameters, draws: &[Parameters]) -> Self {
+    fn with_horizon(horizon: usize, centre: &Parameters, draws: &[Parameters]) -> Self {
         let (states, mut centres, mut own) = (centre.states(), Vec::new(), Vec::new());
-        features(centre, &mut centres);
+        features(centre, horizon, &mut centres);
         let width = centres.len() / states;
         let mut ranked = vec![Vec::new(); centres.len()];
         for draw in draws.iter().chain([centre]) {
-            features(draw, &mut own);
+            features(draw, horizon, &mut own);
             for (feature, ranks) in ranked.chunks_exact_mut(states).enumerate() {
                 let mut values: Vec<f64> = own[feature..].iter().step_by(width).copied().collect();
                 values.sort_by(f64::total_cmp);
                 ranks.iter_mut().zip(values).for_each(|(rank, value)| rank.push(value));
             }
         }
-        let precision = |(feature, ranks): (usize, &[Vec<f64>])| {
-            let within = ranks.iter().map(|rank| rank.population_variance()).mean();
-            let total = ranks.concat().population_variance();
-            let is_noise = feature + 1 == width && total < TELLING * states as f64 * within;
-            if is_noise { 0.0 } else { (within + 1e-12 * total + 1e-300).recip() }
+        let mut precisions = vec![0.0; centres.len()];
+        for (feature, ranks) in ranked.chunks_exact(states).enumerate() {
+            let variances: Vec<f64> = ranks.iter().map(|rank| rank.population_variance()).collect();
+            let pooled = variances.iter().mean();
+            if feature == INITIAL
+                && ranks.concat().population_variance() < TELLING * states as f64 * pooled
+            {
+                continue;
+            }
+            let mut entries: Vec<usize> = (feature..centres.len()).step_by(width).collect();
+            entries.sort_by(|&a, &b| centres[a].total_cmp(&centres[b]));
+            for (entry, variance) in entries.into_iter().zip(variances) {
+                precisions[entry] = precision(variance, pooled, centres[entry]);
+            }
+        }
+        Self { states, horizon, centres, precisions }
+    }
+
+    /// How many pairs of states no feature tells apart.
+    fn confused_pairs(&self) -> usize {
+        let width = self.centres.len() / self.states;
+        let differ = |a: usize, b: usize| {
+            let precision = self.precisions[a].min(self.precisions[b]);
+            (self.centres[a] - self.centres[b]).abs() * precision.sqrt() > APART
         };
-        let precisions: Vec<f64> = ranked.chunks_exact(states).enumerate().map(precision).collect();
-        Self { states, centres, precisions: precisions.repeat(states) }
+        let pairs = (0..self.states).flat_map(|a| (0..a).map(move |b| (a * width, b * width)));
+        pairs.filter(|&(a, b)| !(0..width).any(|feature| differ(a + feature, b + feature))).count()
     }
 
     /// Moves the pivot to the middle of `draws`, each numbered to match it, as k-means would.
     pub fn refine(&mut self, draws: &[Parameters]) {
         let (width, count) = (self.centres.len() / self.states, draws.len() as f64);
         let mut assignment = Assignment::default();
-        for _ in 0..if draws.len() < 2 { 0 } else { 4 } {
+        for _ in 0..if draws.len() < 2 { 0 } else { REFINEMENTS } {
             let (mut sums, mut squares) =
                 (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
             for draw in draws {
@@ -97,13 +156,12 @@ impl Pivot {
                 .map(|(square, sum)| (square - sum * sum).max(0.0))
                 .collect();
             for (entry, sum) in sums.iter().enumerate() {
-                // Pooling keeps one sharp feature of one state from deciding everything.
                 let pooled = variances[entry % width..].iter().step_by(width).sum::<f64>()
                     / self.states as f64;
                 self.centres[entry] += sum;
                 if self.precisions[entry] > 0.0 {
                     self.precisions[entry] =
-                        (0.9 * variances[entry] + 0.1 * pooled + 1e-300).recip();
+                        precision(variances[entry], pooled, self.centres[entry]);
                 }
             }
         }
@@ -122,7 +180,7 @@ impl Pivot {
     pub fn assign(&self, draw: &Parameters, assignment: &mut Assignment) {
         let width = self.centres.len() / self.states;
         let Assignment { features: own, costs, order } = assignment;
-        features(draw, own);
+        features(draw, self.horizon, own);
         costs.clear();
         for first in (0..self.states).map(|state| state * width) {
             let (centres, precisions) =

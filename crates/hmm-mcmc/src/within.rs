@@ -3,7 +3,7 @@
 use hmm_core::Generator;
 use serde::{Deserialize, Serialize};
 
-use crate::chart::{Chart, Hamiltonian, Independence, Walk};
+use crate::chart::{Chart, Hamiltonian, Independence};
 use crate::gibbs::Gibbs;
 use crate::local::Local;
 use crate::{Kernel, State, Workspace};
@@ -15,8 +15,6 @@ pub enum Move {
     Gibbs,
     /// See [`Local`].
     Local,
-    /// See [`Walk`].
-    Walk,
     /// See [`Independence`].
     Independence,
     /// See [`Hamiltonian`].
@@ -25,8 +23,7 @@ pub enum Move {
 
 impl Move {
     /// All of them, in the order of their shares of the work.
-    pub const ALL: [Self; 5] =
-        [Self::Gibbs, Self::Local, Self::Walk, Self::Independence, Self::Hamiltonian];
+    pub const ALL: [Self; 4] = [Self::Gibbs, Self::Local, Self::Independence, Self::Hamiltonian];
 
     /// The work in one step.
     pub(crate) fn cost(
@@ -39,7 +36,7 @@ impl Move {
         match self {
             Self::Gibbs => costs.sampling + costs.likelihood,
             Self::Local => costs.likelihood,
-            Self::Walk | Self::Independence => costs.likelihood + 30.0 * size + 0.2 * size * size,
+            Self::Independence => costs.likelihood + 30.0 * size + 0.2 * size * size,
             Self::Hamiltonian => costs.expectation * (1.0 + chart.map_or(0.0, Chart::leapfrogs)),
         }
     }
@@ -49,21 +46,21 @@ impl Move {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Mix {
     /// The shares, in the order of [`Move::ALL`].
-    pub shares: [f64; 5],
+    pub shares: [f64; 4],
     /// The work that gives about one independent draw, or 0 if that is not known.
     pub draw_work: f64,
 }
 
 impl Mix {
     /// For a K with no chart.
-    pub const BLIND: Self = Self { shares: [0.25, 0.75, 0.0, 0.0, 0.0], draw_work: 0.0 };
+    pub const BLIND: Self = Self { shares: [0.25, 0.75, 0.0, 0.0], draw_work: 0.0 };
 
     /// Shares the work given each move's independent draws for a unit of it. The best gets most, and
     /// those that fail in other ways than it does keep a little.
-    pub(crate) fn from_efficiencies(efficiencies: [f64; 5]) -> Self {
-        const FLOORS: [f64; 5] = [0.04, 0.0, 0.02, 0.0, 0.15];
+    pub(crate) fn from_efficiencies(efficiencies: [f64; 4]) -> Self {
+        const FLOORS: [f64; 4] = [0.04, 0.0, 0.0, 0.15];
         let best = efficiencies.into_iter().fold(f64::MIN_POSITIVE, f64::max);
-        let mut shares: [f64; 5] =
+        let mut shares: [f64; 4] =
             std::array::from_fn(|index| (efficiencies[index] / best).powi(2).max(FLOORS[index]));
         hmm_core::simplex::normalize(&mut shares);
         let efficiency: f64 =
@@ -78,7 +75,6 @@ pub struct Within<'a> {
     charts: &'a [Chart],
     gibbs: Gibbs,
     local: Local,
-    pub(crate) walk: Walk<'a>,
     independence: Independence<'a>,
     pub(crate) hamiltonian: Hamiltonian<'a>,
 }
@@ -90,7 +86,6 @@ impl<'a> Within<'a> {
             charts,
             gibbs: Gibbs,
             local: Local::new(observations),
-            walk: Walk::new(charts),
             independence: Independence::new(charts),
             hamiltonian: Hamiltonian::new(charts),
         }
@@ -101,7 +96,6 @@ impl<'a> Within<'a> {
         match which {
             Move::Gibbs => &mut self.gibbs,
             Move::Local => &mut self.local,
-            Move::Walk => &mut self.walk,
             Move::Independence => &mut self.independence,
             Move::Hamiltonian => &mut self.hamiltonian,
         }

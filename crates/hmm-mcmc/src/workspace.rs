@@ -2,7 +2,7 @@
 
 use hmm_core::{Costs, Counts, Engine, Generator, MAX_STATES, Model, Parameters};
 
-use crate::{Boost, Info, State};
+use crate::{Acceptance, Info, State};
 
 /// One chain's engine and working memory. It meters the work done, in the engine's nominal nanoseconds.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Workspace {
     pub counts: Counts,
     /// Where a kernel writes what it proposes.
     pub proposal: Parameters,
-    pub(crate) boost: Boost,
+    pub(crate) moves: Vec<Acceptance>,
     costs: [Option<Costs>; MAX_STATES],
     work: f64,
 }
@@ -26,7 +26,7 @@ impl Workspace {
             engine: engine.clone(),
             counts: Counts::default(),
             proposal,
-            boost: Boost::NONE,
+            moves: Vec::new(),
             costs: [None; MAX_STATES],
             work: 0.0,
         }
@@ -130,8 +130,7 @@ impl Workspace {
         state: &mut State,
         rng: &mut Generator,
     ) -> Info {
-        let boost = self.boost.at(self.proposal.states()) / self.boost.at(state.states());
-        let info = Info::decide(if boost == 1.0 { log_ratio } else { log_ratio + boost.ln() }, rng);
+        let info = Info::decide(log_ratio, rng);
         if info.accepted {
             std::mem::swap(&mut state.parameters, &mut self.proposal);
             state.log_likelihood = log_likelihood;

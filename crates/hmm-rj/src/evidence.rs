@@ -1,5 +1,7 @@
 //! Each K's marginal likelihood, without reversible jump.
 
+use std::ops::RangeInclusive;
+
 use hmm_core::{Engine, Error, random, simplex};
 use hmm_mcmc::chart::WALKERS;
 use hmm_mcmc::mode::Objective;
@@ -8,11 +10,15 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
-use crate::survey::{Job, Survey};
+use crate::survey::{COMPETITIVE, Job, Survey};
 
 /// The error wanted on every log evidence, and the work that one K may take to reach it.
 const WANTED_SE: f64 = 0.05;
 const BUDGET: f64 = 8e8;
+/// Odds that keep a probability from its precision are measured again to this share of their error.
+const SHARPENING: f64 = 0.8;
+/// The random starts that the likelihood is also climbed from, where the data are few.
+const RANDOM_STARTS: usize = 12;
 
 /// What is known of one K. A value is `None` if the work stopped before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,8 +62,7 @@ struct Assessor<'a> {
 /// Estimates each K's log marginal likelihood from chains that never change their K. `report` hears
 /// which K is being worked on. If `stop` ends it early, the result holds what is known by then.
 ///
-/// Of the settings, it uses the range of K, the seed, the precision, and the number of chains for
-/// that of separate searches.
+/// Of the settings, it uses the range of K, the seed and the precision.
 pub fn evidence(
     engine: &Engine,
     settings: &Settings,
@@ -65,7 +70,7 @@ pub fn evidence(
     mut report: impl FnMut(usize),
 ) -> Result<Evidence, Error> {
     settings.check()?;
-    let engine = &engine.clone().with_threads(rayon::current_num_threads() > 4);
+    let engine = &engine.clone().with_threads(rayon::current_num_threads() > WALKERS);
     let job =
         Job { engine, observations: engine.panel().observations(), seed: settings.seed, stop };
     let states = settings
@@ -73,7 +78,7 @@ pub fn evidence(
         .clone()
         .map(|k| StateEvidence { k, parameters: engine.model().dimension(k), ..Default::default() })
         .collect();
-    let mut assessor = Assessor { settings, job, survey: Survey::new(engine, settings), states };
+    let mut assessor = Assessor { settings, job, survey: Survey::default(), states };
     let finished = assessor.assess(&mut report).is_ok();
     let converged = assessor.tabulate().is_none()
         && finished
@@ -110,35 +115,59 @@ impl Assessor<'_> {
     fn assess(&mut self, report: &mut impl FnMut(usize)) -> Result<(), Stopped> {
         // Spare states are reached from the K that the data call for, even if that is not allowed.
         let (least, most) = self.settings.states.clone().into_inner();
-        let settings = &Settings { states: 1..=most, ..self.settings.clone() };
-        self.until(|survey, job| survey.search(1, most, job))?;
-        self.until(|survey, job| survey.refine(settings, None, job))?;
-        let favourite = self.survey.favourite(settings).max(self.survey.supported());
-        for states in least.min(favourite)..=most {
+        let searched = &(1..=most);
+        self.until(|survey, job| survey.search(searched, None, job))?;
+        let mut states = least.min(self.largest_sharp(searched));
+        while states <= most {
             report(states);
-            self.until(|survey, job| survey.search(states, most, job))?;
-            self.until(|survey, job| {
-                survey.refine(settings, Some(states).filter(|_| states <= favourite), job)
-            })?;
-            if states <= favourite {
+            let heights = self.heights();
+            self.until(|survey, job| survey.search(searched, Some(states), job))?;
+            if states <= self.largest_sharp(searched) {
                 self.weigh(states, WANTED_SE)?
             } else {
                 self.compare(states - 1, WANTED_SE)?
             }
-            if let Some(index) = states.checked_sub(least) {
-                let others: Vec<_> = (0..WALKERS)
-                    .filter_map(|walker| self.survey.start(walker, states))
-                    .chain(self.survey.scatter(states, self.job))
-                    .collect();
-                let summit =
-                    self.survey.summit(states, Objective::Likelihood, &others, self.job)?;
-                self.states[index].max_log_likelihood = summit.map(|mode| mode.log_likelihood);
-            }
+            self.maximise(states)?;
+            // A mode that was missed at a smaller K outdates what was measured there.
+            let gains = self.heights().into_iter().zip(heights).map(|(now, then)| now - then);
+            let outdated = gains.take(states).position(|gain| gain > COMPETITIVE);
+            states = outdated.map_or(states + 1, |index| least.min(states).max(index + 1));
         }
         while let Some((lower, se)) = self.tabulate() {
             report(lower + 1);
-            self.compare(lower, 0.8 * se)?;
+            self.compare(lower, SHARPENING * se)?;
         }
+        Ok(())
+    }
+
+    /// The largest K that is weighed by itself, not against the one before.
+    fn largest_sharp(&self, searched: &RangeInclusive<usize>) -> usize {
+        self.survey.favourite(searched).max(self.survey.supported())
+    }
+
+    /// The height of the best mode with 1, 2, ... states, as far as there are any.
+    fn heights(&self) -> Vec<f64> {
+        (1..).map_while(|states| Some(self.survey.best(states)?.height)).collect()
+    }
+
+    /// Finds the maximum of the likelihood, also from wherever the walkers at this K have gone.
+    fn maximise(&mut self, states: usize) -> Result<(), Stopped> {
+        let walkers = self.survey.walkers_at(states);
+        let best = self.survey.best(states).map_or(f64::MIN, |best| best.log_likelihood);
+        let mut engine = self.job.engine.clone();
+        let higher: Vec<_> =
+            walkers.iter().filter(|walker| engine.log_likelihood(walker) > best).cloned().collect();
+        self.survey.inspect(&higher, self.job)?;
+        let Some(index) = states.checked_sub(*self.settings.states.start()) else { return Ok(()) };
+        let others: Vec<_> = (0..WALKERS)
+            .filter_map(|walker| self.survey.start(walker, states))
+            .chain(self.survey.scatter(states, RANDOM_STARTS, self.job))
+            .collect();
+        let summit = self.survey.summit(states, Objective::Likelihood, &others, self.job)?;
+        // One state fewer is a special case, so the maximum cannot fall.
+        let smaller = self.states[..index].last().and_then(|state| state.max_log_likelihood);
+        self.states[index].max_log_likelihood =
+            summit.map(|mode| mode.log_likelihood.max(smaller.unwrap_or(f64::MIN)));
         Ok(())
     }
 

@@ -21,13 +21,14 @@
 //! For counts, successes or measurements, the command's default is the family's `for_data`, such as
 //! [`Gaussian::for_data`](hmm_core::family::Gaussian::for_data).
 //!
-//! [`fit()`] runs until it has converged. A [`Fit`] can also be stopped, saved and continued, and
-//! [`evidence()`] checks the answer by other means. The moves themselves are in [`jump`].
+//! [`fit()`] runs until it has converged. A [`Fit`] can also be stopped, continued and kept as a
+//! [`record`], and [`evidence()`] checks the answer by other means. The moves themselves are in [`jump`].
 
 mod evidence;
 mod fit;
 mod held_out;
 pub mod jump;
+pub mod record;
 mod settings;
 mod survey;
 mod sweep;
@@ -37,7 +38,9 @@ use hmm_core::{Engine, Error, Model, Panel};
 pub use {hmm_core, hmm_mcmc};
 
 pub use evidence::{Evidence, StateEvidence, evidence};
-pub use fit::{AtStates, Checkpoint, Fit, Note, Posterior, Sensitivity, Status};
+pub use fit::{
+    AtStates, Checkpoint, EmissionSensitivity, Fit, Note, Posterior, Sensitivity, Status,
+};
 pub use held_out::{LogDensity, held_out_by_evidence};
 pub use settings::{Length, Sampler, Settings};
 pub use verdict::{MAX_R_HAT, MIN_ESS, Problem, StateProbability};

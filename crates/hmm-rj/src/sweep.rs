@@ -2,14 +2,55 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Engine, Generator, simplex};
+use hmm_core::{Generator, simplex};
 use hmm_mcmc::chart::{Chart, ChartJump};
 use hmm_mcmc::{Gibbs, Info, Kernel, State, Within, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Sampler;
 use crate::jump::{Mixture, Reversible, Shuffle, SplitMerge};
-use crate::survey::{NEGLIGIBLE, Region, Survey};
+use crate::survey::{Job, NEGLIGIBLE, Region, Survey};
+
+/// The work of an iteration over K where the data are few, and the most rounds that it then has.
+const ITERATION_WORK: f64 = 1e6;
+const MOST_ROUNDS: f64 = 10.0;
+/// What a round over K holds where another K is in play, and where jumps only check the survey.
+const CONTESTED: Round = Round { within: 1.2, jumps: 1.0 };
+const UNCONTESTED: Round = Round { within: 2.0, jumps: 0.4 };
+/// At one K an iteration is worth this many independent draws: fewer where one is dearer than
+/// [`ITERATION_WORK`], since ESS then matters more than the length of the record.
+const DRAWS_AN_ITERATION: (f64, f64) = (1.5, 0.7);
+/// Its most work, its fewest and most likelihoods, and its likelihoods where there is no chart.
+const MOST_ITERATION_WORK: f64 = 2e7;
+const LIKELIHOODS: (f64, f64) = (2.0, 2000.0);
+const BLIND_LIKELIHOODS: f64 = 20.0;
+/// A round at one K has this many likelihoods' worth of moves, and a shuffle if a state may be spare.
+/// If none is, a few shuffles still test that.
+const LIKELIHOODS_A_ROUND: f64 = 8.0;
+const TOKEN_SHUFFLES: f64 = 0.03;
+/// The work in chart jumps, as a multiple of that in other moves: before anything is known of how
+/// well other jumps do, and at least and at most after.
+const FIRST_CHART_SHARE: f64 = 0.5;
+const CHART_SHARES: (f64, f64) = (0.05, 4.0);
+/// The most chart jumps in a round, and about how many are accepted between charts of equal mass.
+const MOST_CHART_JUMPS: f64 = 0.5;
+const CHART_ACCEPTANCE: f64 = 0.4;
+/// Blind jumps reach a spare state more cheaply than an annealing of this many steps does.
+const LONG_LADDER: usize = 1000;
+/// On a ridge, moves that keep K get this many times their work.
+const RIDGE_EFFORT: f64 = 4.0;
+/// The chance of proposing a state more at the smallest K with mass, and at the next. Proposals to go
+/// below it are wasted.
+const LEANINGS: [f64; 2] = [0.95, 0.35];
+
+/// What a round of moves holds, on average.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Round {
+    /// Likelihoods' worth of moves that keep K.
+    within: f64,
+    /// Jumps, or at one K shuffles.
+    jumps: f64,
+}
 
 /// Everything that is tuned about a set of chains. It stays frozen while they run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,12 +62,26 @@ pub(crate) struct Recipe {
     appeal: Vec<f64>,
     /// Below this K there is next to no mass.
     floor: usize,
-    /// The rounds in an iteration. The next three say what a round holds, on average.
+    /// The rounds in an iteration.
     rounds: usize,
-    /// Likelihoods' worth of moves that keep K.
-    within: f64,
-    jumps: f64,
+    round: Round,
+    /// The chart jumps in a round, on average.
     chart_jumps: f64,
+}
+
+/// The rounds of an iteration at one K, which should be worth its record: about one independent draw.
+fn rounds_at_one_k(chart: Option<&Chart>, has_spare: bool, likelihood: f64) -> (usize, Round) {
+    let within = match chart.map_or(0.0, Chart::draw_work) {
+        0.0 => BLIND_LIKELIHOODS,
+        draw_work => {
+            let (cheap, dear) = DRAWS_AN_ITERATION;
+            let work = draw_work * if draw_work > ITERATION_WORK { dear } else { cheap };
+            (work.min(MOST_ITERATION_WORK) / likelihood).clamp(LIKELIHOODS.0, LIKELIHOODS.1)
+        }
+    };
+    let rounds = (within / LIKELIHOODS_A_ROUND).ceil();
+    let jumps = if has_spare || chart.is_none_or(Chart::is_loose) { 1.0 } else { TOKEN_SHUFFLES };
+    (rounds as usize, Round { within: within / rounds, jumps })
 }
 
 impl Recipe {
@@ -38,72 +93,54 @@ impl Recipe {
         typical: usize,
         change_work: Option<f64>,
         survey: &Survey,
-        engine: &Engine,
-        observations: f64,
+        job: Job<'_>,
     ) -> Self {
         let regions: Vec<&Region> = states
             .clone()
             .flat_map(|states| survey.regions_at(states))
             .filter(|_| sampler == Sampler::Auto)
             .collect();
-        let workspace = &mut Workspace::new(engine);
+        let charts: Vec<Chart> = regions.iter().map(|region| region.pilot.chart.clone()).collect();
+        let (workspace, evidences) = (&mut Workspace::new(job.engine), survey.evidences(true));
         let likelihood = workspace.costs(typical).likelihood;
-        let (rounds, within, jumps) = if states.start() < states.end() {
-            // Where no other K is in play, jumps are only a check on the survey.
-            let is_alone = [typical - 1, typical + 1]
-                .into_iter()
-                .all(|near| !states.contains(&near) || survey.is_ruled_out(near, typical));
-            let (within, jumps) = if is_alone { (2.0, 0.4) } else { (1.2, 1.0) };
-            ((1e6 / likelihood).clamp(1.0, 10.0) as usize, within, jumps)
+        let is_in_play = |k: usize| states.contains(&k) && !evidences.rules_out(k, typical);
+        let (rounds, round) = if states.start() < states.end() {
+            let is_contested = is_in_play(typical - 1) || is_in_play(typical + 1);
+            let rounds = (ITERATION_WORK / likelihood).clamp(1.0, MOST_ROUNDS) as usize;
+            (rounds, if is_contested { CONTESTED } else { UNCONTESTED })
         } else {
-            // An iteration should be worth its record: about one independent draw.
-            let chart = regions.first().map(|region| &region.pilot.chart);
-            let draw_work = chart.map_or(0.0, Chart::draw_work);
-            let worthy = draw_work * if draw_work > 1e6 { 0.7 } else { 1.5 };
-            let within = if draw_work > 0.0 {
-                (worthy.min(2e7) / likelihood).clamp(2.0, 2000.0)
-            } else {
-                20.0
-            };
-            let rounds = (within / 8.0).ceil();
-            let has_spare = typical > survey.supported() || chart.is_none_or(Chart::is_loose);
-            (rounds as usize, within / rounds, if has_spare { 1.0 } else { 0.03 })
+            rounds_at_one_k(charts.first(), typical > survey.supported(), likelihood)
         };
 
         let crossing = Crossing::plan(&regions, survey.supported().max(*states.start()), workspace);
         // The dearer a change of K has been by other means, the more of the work goes into these jumps.
-        let share = change_work.map_or(0.5, |change_work| {
-            (2.0 * change_work * crossing.changes / crossing.work).clamp(0.05, 4.0)
+        let share = change_work.map_or(FIRST_CHART_SHARE, |change_work| {
+            let advantage = change_work * crossing.changes / crossing.work;
+            (2.0 * advantage).clamp(CHART_SHARES.0, CHART_SHARES.1)
         });
-        let chart_jumps = if crossing.work > 0.0 {
-            (share * (within + jumps) * likelihood / crossing.work).min(0.5)
-        } else {
-            0.0
+        let other_work = (round.within + round.jumps) * likelihood;
+        let chart_jumps = match crossing.work {
+            0.0 => 0.0,
+            work => (share * other_work / work).min(MOST_CHART_JUMPS),
         };
-        let appeal = crossing.appeal;
-
-        let charts = regions.iter().map(|region| region.pilot.chart.clone()).collect();
-        let floor =
-            states.clone().find(|&states| !survey.is_ruled_out(states, typical)).unwrap_or(typical);
-        Self {
-            sampler,
-            states,
-            observations,
-            charts,
-            appeal,
-            floor,
-            rounds,
-            within,
-            jumps,
-            chart_jumps,
-        }
+        let floor = states.clone().find(|&k| is_in_play(k)).unwrap_or(typical);
+        let (observations, appeal) = (job.observations, crossing.appeal);
+        Self { sampler, states, observations, charts, appeal, floor, rounds, round, chart_jumps }
     }
 
     /// Whether the survey has charts for its K that it lacks.
     pub fn is_outdated(&self, survey: &Survey) -> bool {
-        self.sampler == Sampler::Auto
-            && self.states.clone().flat_map(|states| survey.regions_at(states)).count()
-                > self.charts.len()
+        let known = self.states.clone().flat_map(|states| survey.regions_at(states)).count();
+        self.sampler == Sampler::Auto && known > self.charts.len()
+    }
+
+    /// Whether the survey has a chart that it lacks of a mode at this K that has a share of the mass.
+    pub fn lacks_mode(&self, states: usize, survey: &Survey) -> bool {
+        let own = self.charts.iter().filter(|chart| chart.states() == states).count();
+        let total = survey.mass(states).map_or(f64::NEG_INFINITY, |mass| mass.value);
+        let matters =
+            |region: &Region| region.mass.is_none_or(|its| its.value > total - NEGLIGIBLE);
+        self.sampler == Sampler::Auto && own > 0 && survey.regions_at(states).skip(own).any(matters)
     }
 
     /// Whether it jumps into a chart at this K.
@@ -120,8 +157,12 @@ impl Recipe {
     /// back along a ridge to where it can jump, if they have a chart.
     fn within_at(&self, states: usize) -> f64 {
         let is_ridge = |chart: &Chart| chart.states() == states && chart.is_loose();
-        self.within
-            * if states > self.floor && self.charts.iter().any(is_ridge) { 4.0 } else { 1.0 }
+        self.round.within
+            * if states > self.floor && self.charts.iter().any(is_ridge) {
+                RIDGE_EFFORT
+            } else {
+                1.0
+            }
     }
 
     pub fn sweep(&self) -> Sweep<'_> {
@@ -129,8 +170,8 @@ impl Recipe {
         let upward = |states: usize| match states {
             _ if states == *self.states.end() => 0.0,
             _ if states == *self.states.start() => 1.0,
-            _ if states == self.floor => 0.95,
-            _ if states == self.floor + 1 => 0.35,
+            _ if states == self.floor => LEANINGS[0],
+            _ if states == self.floor + 1 => LEANINGS[1],
             _ => 0.5,
         };
         Sweep {
@@ -155,10 +196,10 @@ struct Crossing {
 
 impl Crossing {
     fn plan(regions: &[&Region], supported: usize, workspace: &mut Workspace) -> Self {
-        // Blind jumps reach a spare state more cheaply than a long annealing does.
         let takes_part = |region: &Region| {
             region.is_crossable()
-                && (region.states() <= supported || region.pilot.chart.annealing_steps() < 1000)
+                && (region.states() <= supported
+                    || region.pilot.chart.annealing_steps() < LONG_LADDER)
         };
         let mass = |region: &&Region| {
             region.mass.filter(|_| takes_part(region)).map_or(f64::NEG_INFINITY, |mass| mass.value)
@@ -184,7 +225,7 @@ impl Crossing {
                 let chance =
                     shares[from] * appeal[to] / others().map(|other| appeal[other]).sum::<f64>();
                 work += chance * (passes[from] + passes[to]);
-                changes += chance * 0.4 * (shares[to] / shares[from]).min(1.0);
+                changes += chance * CHART_ACCEPTANCE * (shares[to] / shares[from]).min(1.0);
             }
         }
         Self { appeal, work, changes }
@@ -205,8 +246,10 @@ impl Kernel for Sweep<'_> {
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let recipe = self.recipe;
         if recipe.sampler == Sampler::Textbook {
-            Gibbs.step(state, rng, workspace);
-            return self.textbook.step(state, rng, workspace);
+            Gibbs.repeat(1.0, state, rng, workspace);
+            let jumps = f64::from(recipe.states.start() < recipe.states.end());
+            self.textbook.repeat(jumps, state, rng, workspace);
+            return Info { accepted: true, probability: 1.0 };
         }
         for _ in 0..recipe.rounds {
             self.within.spend(
@@ -216,9 +259,9 @@ impl Kernel for Sweep<'_> {
                 workspace,
             );
             if recipe.states.start() < recipe.states.end() {
-                self.jump.repeat(recipe.jumps, state, rng, workspace);
+                self.jump.repeat(recipe.round.jumps, state, rng, workspace);
             } else {
-                self.shuffle.repeat(recipe.jumps, state, rng, workspace);
+                self.shuffle.repeat(recipe.round.jumps, state, rng, workspace);
             }
             self.chart_jump.repeat(recipe.chart_jumps, state, rng, workspace);
         }

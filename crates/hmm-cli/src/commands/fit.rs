@@ -9,6 +9,7 @@ use hmm_rj::{Fit, Length, Sampler, Settings};
 use super::options::{Question, Session};
 use super::saved::remedy;
 use crate::output::summary::Summary;
+use crate::output::terminal::path as shown;
 use crate::run::{self, Folder, Run, Watch};
 use crate::{Failure, output, report};
 
@@ -63,7 +64,7 @@ impl Arguments {
             Some(path) => Folder::create(path, self.force)?,
             None => Folder::fresh()?,
         };
-        let (session, place) = (&question.session, folder.path().display());
+        let (session, place) = (&question.session, shown(folder.path()));
         session.say(format_args!("Sampling with --seed {}, saving in {place}.\n", settings.seed));
         let watch = session.watch();
         let run = Run::create(&folder, data, question.options.clone(), priors, fit)?;
@@ -93,8 +94,8 @@ pub(super) fn complete(
     run::sample(&mut run, folder, &watch).map_err(resumable)?;
     let cause = watch.cause().filter(|_| !run.fit.is_finished());
     watch.show("writing the results".into());
-    run.save_anew(folder).map_err(resumable)?;
     let posterior = run.fit.posterior();
+    run.save_anew(folder, &posterior).map_err(resumable)?;
     let summary = Summary::new(std::slice::from_ref(&run), &posterior)?;
     run.write_results(folder, &posterior, &summary).map_err(resumable)?;
     drop(watch);
@@ -105,10 +106,10 @@ pub(super) fn complete(
         return Err(Failure::Unconverged(format!("\nStopped unconverged: {cause}. {remedy}")));
     }
     printed?;
-    let (place, page) = (run.path.display(), run.path.join(report::PAGE));
+    let (place, page) = (shown(&run.path), run.path.join(report::PAGE));
     session.say(format_args!(
         "\nSaved in {place}. Open {} for figures and model checks.",
-        page.display()
+        shown(&page)
     ));
     Ok(())
 }

@@ -7,6 +7,7 @@ use hmm_core::Parameters;
 use hmm_rj::{AtStates, Posterior};
 
 use super::options::{self, DEFAULT_MAX_TIME};
+use crate::output::terminal::path as shown;
 pub use crate::run::DRAWS;
 use crate::run::{self, Run};
 use crate::{Failure, tell};
@@ -79,7 +80,7 @@ fn mention_heaps(run: &Run) {
 }
 
 fn no_draws(run: &Run, remedy: &str) -> Failure {
-    Failure::Unconverged(format!("{} has no such draws yet. {remedy}", run.path.display()))
+    Failure::Unconverged(format!("{} has no such draws yet. {remedy}", shown(&run.path)))
 }
 
 /// Says so if the run has not converged.

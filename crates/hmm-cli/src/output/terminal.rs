@@ -19,6 +19,11 @@ pub fn escaped(name: &str) -> String {
     shown
 }
 
+/// A path on one line.
+pub fn path(path: &std::path::Path) -> String {
+    escaped(&path.to_string_lossy())
+}
+
 /// Escapes all but the line ends in what passes through. Each write must hold whole characters.
 pub struct Escaping<W>(pub W);
 

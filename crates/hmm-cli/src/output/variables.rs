@@ -66,6 +66,17 @@ pub fn variables(schema: &Schema, model: &Model, states: usize) -> Vec<Variable>
     variables
 }
 
+/// The safe name and the element of each column of a draw file. Stan's arrays run through their first
+/// index fastest.
+pub fn in_file_order(schema: &Schema, model: &Model, states: usize) -> Vec<(String, Element)> {
+    let mut columns = Vec::new();
+    for Variable { safe_name, mut elements, .. } in variables(schema, model, states) {
+        elements.sort_by_key(|element| element.second);
+        columns.extend(elements.into_iter().map(|element| (safe_name.clone(), element)));
+    }
+    columns
+}
+
 /// A distinct identifier for each channel. A name that is one already is kept.
 fn safe_names(schema: &Schema) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();

@@ -9,12 +9,35 @@ use super::text::{clip, hidden_states, probability, sentence};
 
 /// One K with this much probability is called the answer.
 const CLEAR: f64 = 0.9;
-/// A probability that moves this much with α depends on the prior.
+/// A probability that moves this much with a prior depends on it.
 const SENSITIVE: f64 = 0.2;
-/// A probability under another α is shown with its error if that is larger than this.
-const ROUGH: f64 = 0.025;
 /// Notes can quote the names of columns.
 const NOTE_LENGTH: usize = 600;
+
+/// P(K | y) under another prior.
+pub struct Variant<'a> {
+    /// The prior, in a few words.
+    pub prior: String,
+    pub states: &'a [StateProbability],
+    leader: Option<usize>,
+}
+
+pub fn variants(posterior: &Posterior) -> Vec<Variant<'_>> {
+    let by_alpha = posterior.sensitivity.iter().map(|other| Variant {
+        prior: format!("α = {}", other.alpha),
+        states: &other.states,
+        leader: other.leader(),
+    });
+    let by_width = posterior.emission_sensitivity.iter().map(|other| Variant {
+        prior: format!(
+            "emission priors {} as wide",
+            if other.width < 1.0 { "half" } else { "twice" }
+        ),
+        states: &other.states,
+        leader: other.leader(),
+    });
+    by_alpha.chain(by_width).collect()
+}
 
 #[derive(Clone, Copy)]
 enum Grade {
@@ -43,6 +66,10 @@ pub fn headline(posterior: &Posterior) -> String {
         (1, true) => format!("A model with {states}, as asked."),
         (1, false) => format!("Not converged: a provisional model with {states}."),
         (_, false) => format!("Not converged: so far the chains favour {states}."),
+        _ if posterior.is_flat && posterior.selected == 1 => {
+            "No sign of more than one state.".into()
+        }
+        _ if posterior.is_flat => format!("The data say little about K: {states} serve."),
         _ if let Some(rival) = posterior.tied() => {
             let (fewer, more) = (rival.min(posterior.selected), rival.max(posterior.selected));
             format!("The data do not decide between {fewer} and {}.", hidden_states(more))
@@ -63,6 +90,10 @@ fn lead(posterior: &Posterior) -> String {
         [_] => {
             "The number of states K was fixed, so this fit does not say whether it is right.".into()
         }
+        _ if posterior.is_flat => format!(
+            "Every K from {} on is about as probable, so the smallest is shown.",
+            posterior.selected
+        ),
         [first, second, ..] => format!(
             "{}, and {}. K from {} to {} was allowed.",
             cite(first),
@@ -102,29 +133,26 @@ fn fit(posterior: &Posterior, checked: Option<&Checked>) -> (Grade, String) {
 }
 
 fn sensitivity(input: &Input) -> Option<(Grade, String)> {
-    let Posterior { selected, states, sensitivity, .. } = input.posterior;
+    let Posterior { selected, states, is_flat, .. } = input.posterior;
     let (mut clauses, mut changes) = (Vec::new(), String::new());
     let (mut has_moved, mut holds) = (false, input.posterior.converged());
-    for other in sensitivity {
-        let (chance, best) = (chance_of(&other.states, *selected), other.leader());
-        let error =
-            other.states.iter().find(|state| state.k == *selected).map_or(0.0, |at| at.mcse);
-        let error = if error > ROUGH { format!(" ± {error:.3}") } else { String::new() };
-        clauses.push(format!("{}{error} with α = {}", probability(chance), other.alpha));
+    for Variant { prior, states: other, leader } in variants(input.posterior) {
+        let (chance, best) = (chance_of(other, *selected), leader.filter(|_| !is_flat));
+        clauses.push(format!("{} with {prior}", probability(chance)));
         if let Some(best) = best.filter(|best| best != selected) {
-            changes += &format!(" With α = {}, K = {best} is the most probable.", other.alpha);
+            changes += &format!(" With {prior}, K = {best} is the most probable.");
         }
         has_moved |= (chance - chance_of(states, *selected)).abs() >= SENSITIVE;
         holds &= best == Some(*selected);
     }
     let (grade, verdict) = if has_moved || !changes.is_empty() {
-        (Grade::Caution, "The answer depends on the transition prior")
+        (Grade::Caution, "The answer depends on the priors")
     } else if holds {
-        (Grade::Good, "The answer holds under other transition priors")
+        (Grade::Good, "The answer holds under these other priors")
     } else {
-        (Grade::Neutral, "Under other transition priors")
+        (Grade::Neutral, "Under other priors")
     };
-    let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(" and "));
+    let text = format!("{verdict}: P(K = {selected}) is {}.{changes}", clauses.join(", "));
     // No line may break inside an equation.
     (!clauses.is_empty()).then(|| (grade, text.replace(" = ", "\u{a0}=\u{a0}")))
 }
@@ -163,7 +191,7 @@ pub fn opening(input: &Input, checked: Option<&Checked>) -> Markup {
             @for note in input.notes { (row("Note", (Grade::Caution, sentence(&clip(note, NOTE_LENGTH))))) }
             @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
                 (row("Shown below", (Grade::Neutral, format!(
-                    "The parameters, states and checks are at K = {k}, as asked, not at the most probable K."
+                    "The parameters, states and checks are at K = {k}, as asked, not at the selected K."
                 ))))
             }
         }

@@ -3,16 +3,18 @@
 use hmm_rj::{Posterior, StateProbability};
 use maud::{Markup, html};
 
+use super::answer::variants;
 use super::figure::{self, MAX_CHAINS};
 use super::page::{Figures, left_out, table};
 use crate::output::numbers::{error, probability};
 
 pub fn section(posterior: &Posterior, figures: &mut Figures) -> Markup {
     let chains: Vec<&[u8]> = posterior.traces.iter().map(|trace| &trace.states[..]).collect();
+    let variants = variants(posterior);
     let headings: Vec<String> = ["K", "P(K | y) ± Monte Carlo error"]
         .map(String::from)
         .into_iter()
-        .chain(posterior.sensitivity.iter().map(|other| format!("With α = {}", other.alpha)))
+        .chain(variants.iter().map(|other| format!("With {}", other.prior)))
         .collect();
     let cell = |state: &StateProbability| {
         html! { td { (probability(state.probability)) " " (error(state.probability, state.mcse)) } }
@@ -20,7 +22,7 @@ pub fn section(posterior: &Posterior, figures: &mut Figures) -> Markup {
     let rows = html! {
         @for (index, state) in posterior.states.iter().enumerate() { tr {
             td { (state.k) } (cell(state))
-            @for other in &posterior.sensitivity {
+            @for other in &variants {
                 (cell(&other.states[index]))
             }
         } }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use hmm_rj::{Fit, Posterior};
 
-use super::folder::{self, CHECKPOINT};
-use super::{Folder, Run, Watch, draw_files, sealed};
+use super::folder::{self, RECORD};
+use super::{Folder, Run, Store, Watch, draw_files, format_1, shown};
 use crate::{Failure, tell};
 
-/// Pools `runs`, with the parameters at `states` or else at the most probable K.
+/// Pools `runs`, with the parameters at `states` or else at the selected K.
 ///
 /// A finished run that lacks that K samples it now, for at most `limit`. What the runs say of K
 /// itself stays as it was.
@@ -19,58 +19,72 @@ pub fn posterior(
     limit: Duration,
 ) -> Result<Posterior, Failure> {
     let own = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None)?;
-    let shown = states.unwrap_or(own.selected);
-    if shown == own.selected && (own.parameters.is_some() || own.states.is_empty()) {
+    let wanted = states.unwrap_or(own.selected);
+    if wanted == own.selected && (own.parameters.is_some() || own.states.is_empty()) {
         return Ok(own);
     }
     let fits: Vec<Fit> =
-        runs.iter().map(|run| run.with_states(shown, limit)).collect::<Result<_, _>>()?;
-    let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(shown))?;
-    if shown != own.selected {
-        other.problems.retain(|problem| !own.problems.contains(problem));
+        runs.iter().map(|run| run.with_states(wanted, limit)).collect::<Result<_, _>>()?;
+    let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(wanted))?;
+    if wanted != own.selected {
+        let known: Vec<String> = own.problems.iter().map(ToString::to_string).collect();
+        other.problems.retain(|problem| !known.contains(&problem.to_string()));
         other.problems.extend(own.problems);
     }
     (other.states, other.selected, other.k) = (own.states, own.selected, own.k);
     (other.traces, other.warmup, other.thinning) = (own.traces, own.warmup, own.thinning);
-    other.sensitivity = own.sensitivity;
+    (other.sensitivity, other.emission_sensitivity) = (own.sensitivity, own.emission_sensitivity);
+    other.is_flat = own.is_flat;
     Ok(other)
 }
 
 impl Run {
-    /// A copy of the fit that has sampled `states` too. It is kept in a checkpoint of its own.
+    /// A copy of the fit that has sampled `states` too. It is kept in a record of its own.
     fn with_states(&self, states: usize, limit: Duration) -> Result<Fit, Failure> {
         let mut fit = self.fit.clone();
         if !fit.is_finished() {
             return Ok(fit);
         }
         fit.request(states)?;
-        let name = folder::at_states(states).join(CHECKPOINT);
-        let saved = fs::read(self.path.join(&name)).unwrap_or_default();
-        // One that is damaged, or stems from an earlier checkpoint, is simply made again.
-        if let Ok((checkpoint, _)) = sealed::unseal(self.checkpoint_checksum, &saved) {
-            fit = Fit::resume(fit.engine().clone(), checkpoint);
+        let (engine, subfolder) = (self.fit.engine(), folder::at_states(states));
+        let store = Store { run: &self.path, subfolder, parent: self.record_checksum };
+        // One that is damaged, or stems from an earlier record, is simply made again.
+        let recorded = (store.load(engine.clone()))
+            .or_else(|_| store.load_format_1(engine.clone(), &self.data.schema));
+        if let Ok((saved, _)) = recorded {
+            fit = match saved.is_finished() {
+                true => saved,
+                false => store.load_tuned(engine).unwrap_or(fit),
+            };
         }
         if fit.is_finished() {
             return Ok(fit);
         }
-        tell(format_args!("Sampling the parameters of {} at K = {states}.", self.path.display()));
+        tell(format_args!("Sampling the parameters of {} at K = {states}.", shown(&self.path)));
         let watch = Watch::new(limit, false);
         while watch.advance(&mut fit) {}
         drop(watch);
         let keep = || {
             let folder = Folder::lock(&self.path)?;
-            let current = fs::read(self.path.join(CHECKPOINT)).unwrap_or_default();
-            if !current.ends_with(&self.checkpoint_checksum.to_le_bytes()) {
+            if !self.is_as_opened() {
                 return Err(Failure::Data("the run has changed meanwhile".into()));
             }
-            if let Some(at) = Posterior::pool(&[&fit], Some(states))?.parameters {
-                draw_files::write_parameters(&folder, self, &at, false)?;
+            let posterior = Posterior::pool(&[&fit], Some(states))?;
+            if let Some(at) = &posterior.parameters {
+                draw_files::write_parameters(&folder, self, at, false)?;
             }
-            folder.write(&name, sealed::seal(self.checkpoint_checksum, fit.checkpoint()).0)
+            store.save(&folder, &fit, Some(&posterior))
         };
         if let Err(failure) = keep() {
             tell(format_args!("note: the draws at K = {states} are not saved: {failure}"));
         }
         Ok(fit)
+    }
+
+    /// Whether the folder still holds the fit that was read from it.
+    fn is_as_opened(&self) -> bool {
+        let name = if self.manifest.format == 1 { format_1::CHECKPOINT } else { RECORD };
+        let current = fs::read(self.path.join(name)).unwrap_or_default();
+        current.ends_with(&self.record_checksum.to_le_bytes())
     }
 }

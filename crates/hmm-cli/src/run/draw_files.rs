@@ -9,7 +9,7 @@ use super::folder::{self, CHAINS, DRAWS, Draft};
 use super::{Folder, Run};
 use crate::Failure;
 use crate::output::csv::Row;
-use crate::output::variables::variables;
+use crate::output::variables::in_file_order;
 
 /// The Stan whose format the files follow. CmdStanPy requires one to be named.
 const STAN_VERSION: [&str; 3] = ["2", "36", "0"];
@@ -93,14 +93,10 @@ pub fn write_parameters(
     let (states, traces) = (at.draws.states(), at.draws.traces());
     let mut header = String::from("lp__,log_likelihood");
     let (mut tidy_header, mut places) = (format!(".chain,.iteration,.draw,{header}"), Vec::new());
-    for mut variable in variables(&run.data.schema, run.model(), states) {
-        // Stan's arrays run through their first index fastest.
-        variable.elements.sort_by_key(|element| element.second);
-        for element in variable.elements {
-            header += &format!(",{}.{}", variable.safe_name, element.indices('.'));
-            tidy_header += &format!(",\"{}[{}]\"", variable.safe_name, element.indices(','));
-            places.push(element.place);
-        }
+    for (name, element) in in_file_order(&run.data.schema, run.model(), states) {
+        header += &format!(",{name}.{}", element.indices('.'));
+        tidy_header += &format!(",\"{name}[{}]\"", element.indices(','));
+        places.push(element.place);
     }
     let files = ChainFiles {
         folder,

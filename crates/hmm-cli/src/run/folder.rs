@@ -4,11 +4,14 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::format_1;
+use crate::output::terminal::path as shown;
 use crate::{Failure, report};
 
 pub const MANIFEST: &str = "run.json";
-pub const DATA: &str = "data.bin";
-pub const CHECKPOINT: &str = "checkpoint.bin";
+pub const DATA: &str = "data.msgpack";
+pub const RECORD: &str = "record.msgpack";
+pub const TUNING: &str = "tuning.bin";
 /// Written last, so that it vouches for the other results.
 pub const SUMMARY: &str = "summary.json";
 pub const MODEL: &str = "model.json";
@@ -16,6 +19,37 @@ pub const DRAWS: &str = "draws.csv";
 pub const CHAINS: &str = "chains";
 /// Written first, so that it marks even a half-made folder as a run's.
 pub const LOCK: &str = "hmm.lock";
+
+/// The record of a fit that has done nothing takes fewer bytes than this.
+const FIRST_RECORD: u64 = 512;
+/// The files that hold a fit, in any format.
+const OF_FIT: [&str; 3] = [RECORD, TUNING, format_1::CHECKPOINT];
+
+/// Whether a folder holds no more than a fit leaves that dies before it has saved anything.
+pub fn is_unused(path: &Path) -> bool {
+    let Ok(entries) = fs::read_dir(path) else { return false };
+    let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
+    let is_early = |name: &str| [LOCK, DATA, TUNING, RECORD, format_1::DATA].contains(&name);
+    let is_draft = |name: &str| {
+        name.strip_suffix(".tmp").is_some_and(|stem| is_early(stem) || stem == MANIFEST)
+    };
+    // The first record is small. Without its manifest, one that has grown is a damaged run, not none.
+    let has_grown = fs::metadata(path.join(RECORD)).is_ok_and(|record| record.len() > FIRST_RECORD);
+    let is_marked = names.is_empty() || path.join(LOCK).is_file();
+    let is_ours = |name: &str| is_early(name) || is_draft(name);
+    is_marked && !has_grown && names.iter().all(|name| name.to_str().is_some_and(is_ours))
+}
+
+/// Whether an error says only that a file system lacks locks or syncs, as those of clusters and shares
+/// do. Rust has no kind for most such codes, ENOLCK, ENOTSUP and 524 among them, so this names the
+/// errors that do mean lost data.
+fn is_unsupported(cause: &io::Error) -> bool {
+    use ErrorKind::{FileTooLarge, QuotaExceeded, StaleNetworkFileHandle, StorageFull};
+    const EIO: i32 = 5;
+    let is_loss =
+        matches!(cause.kind(), FileTooLarge | QuotaExceeded | StaleNetworkFileHandle | StorageFull);
+    !is_loss && cause.raw_os_error() != Some(EIO)
+}
 
 /// The subfolder of the draws at one K.
 pub fn at_states(states: usize) -> PathBuf {
@@ -30,26 +64,26 @@ pub struct Folder {
 }
 
 fn cannot_write(path: &Path, cause: io::Error) -> Failure {
-    Failure::Data(format!("cannot write {}: {cause}", path.display()))
+    Failure::Data(format!("cannot write {}: {cause}", shown(path)))
 }
 
 impl Folder {
     /// Refuses a place where a new run would destroy something unasked.
     pub fn check_vacant(path: &Path, force: bool) -> Result<(), Failure> {
-        let mut entries = match fs::read_dir(path) {
+        match fs::read_dir(path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
             entries => entries.map_err(|cause| cannot_write(path, cause))?,
         };
         let has = |name: &str| path.join(name).is_file();
-        let is_run = has(LOCK) || [MANIFEST, DATA, CHECKPOINT].into_iter().all(has);
-        if entries.next().is_none() || is_run && force {
+        let is_run = has(LOCK) || has(MANIFEST) && OF_FIT.into_iter().any(has);
+        if is_unused(path) || is_run && force {
             return Ok(());
         }
         let cause = match is_run {
             true => "already holds a run: choose another --out, or replace it with --force",
             false => "is not empty and holds no run: choose another --out",
         };
-        Err(Failure::Data(format!("{} {cause}", path.display())))
+        Err(Failure::Data(format!("{} {cause}", shown(path))))
     }
 
     /// Takes `path` for a new run. With `force`, the files of a run that is there are removed.
@@ -58,7 +92,10 @@ impl Folder {
         fs::create_dir_all(path).map_err(|cause| cannot_write(path, cause))?;
         let folder = Self::lock(path)?;
         if force {
-            [MANIFEST, CHECKPOINT, DATA].into_iter().try_for_each(|name| folder.remove(name))?;
+            [MANIFEST, DATA, format_1::DATA]
+                .into_iter()
+                .chain(OF_FIT)
+                .try_for_each(|name| folder.remove(name))?;
             folder.remove_results()?;
         } else if path.join(MANIFEST).exists() {
             // Another fit came and went between the check and the lock.
@@ -85,16 +122,15 @@ impl Folder {
     /// Takes an existing run's folder. The lock ends with the process, however that ends.
     pub fn lock(path: &Path) -> Result<Self, Failure> {
         let refused = |cause| cannot_write(path, cause);
-        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = // Windows locks only a file that is open for reading or writing, not for appending.
+            File::options().create(true).write(true).truncate(false).open(path.join(LOCK));
         let lock = lock.map_err(refused)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                Err(Failure::Data(format!("another hmm process is writing {}", path.display())))
+                Err(Failure::Data(format!("another hmm process is writing {}", shown(path))))
             }
             // Some clusters' file systems have no locks, and jobs must still run there.
-            Err(TryLockError::Error(cause)) if cause.kind() != ErrorKind::Unsupported => {
-                Err(refused(cause))
-            }
+            Err(TryLockError::Error(cause)) if !is_unsupported(&cause) => Err(refused(cause)),
             _ => Ok(Self { path: path.into(), _lock: lock }),
         }
     }
@@ -130,13 +166,13 @@ impl Folder {
         }
     }
 
-    /// Removes the files made from a checkpoint, and leaves those that a user added.
+    /// Removes the files made from a record, and leaves those that a user added.
     pub fn remove_results(&self) -> Result<(), Failure> {
         [SUMMARY, MODEL, DRAWS].into_iter().try_for_each(|name| self.remove(name))?;
         self.remove_report()?;
         let of_draws = (1..=hmm_core::MAX_STATES).map(at_states).chain([CHAINS.into()]);
         for subfolder in of_draws {
-            self.remove_within(&subfolder, |name| is_chain_file(name) || name == CHECKPOINT)?;
+            self.remove_within(&subfolder, |name| is_chain_file(name) || OF_FIT.contains(&name))?;
         }
         Ok(())
     }
@@ -186,7 +222,10 @@ impl Draft {
     /// Puts the file on the disk, and only then gives it its name.
     pub fn commit(mut self) -> Result<(), Failure> {
         (self.file.flush())
-            .and_then(|()| self.file.get_ref().sync_all())
+            .and_then(|()| match self.file.get_ref().sync_all() {
+                Err(cause) if is_unsupported(&cause) => Ok(()),
+                synced => synced,
+            })
             .and_then(|()| fs::rename(&self.temporary, &self.path))
             .map_err(|cause| cannot_write(&self.path, cause))
     }
@@ -195,5 +234,18 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         fs::remove_file(&self.temporary).ok();
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_service_is_told_from_a_loss_of_data() {
+        // ENOLCK, the kernel's own ENOTSUPP, ENOTSUP, ENOSYS and EINVAL; then EIO, ENOSPC and EDQUOT.
+        let is_harmless = |code| is_unsupported(&io::Error::from_raw_os_error(code));
+        assert_eq!([37, 524, 95, 38, 22].map(is_harmless), [true; 5]);
+        assert_eq!([5, 28, 122].map(is_harmless), [false; 3]);
     }
 }

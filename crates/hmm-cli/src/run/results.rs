@@ -3,17 +3,17 @@
 use hmm_core::MAX_STATES;
 use hmm_rj::{Note, Posterior};
 
-use super::folder::{MODEL, SUMMARY};
+use super::folder::{MODEL, SUMMARY, TUNING};
 use super::{Folder, Run, command_line, draw_files};
 use crate::model_file::ModelFile;
 use crate::output::summary::Summary;
 use crate::{Failure, output, report};
 
 impl Run {
-    /// Saves the checkpoint in place of an earlier one and of all that was made from it.
-    pub fn save_anew(&mut self, folder: &Folder) -> Result<(), Failure> {
+    /// Saves the fit and its result in place of an earlier one and of all that was made from it.
+    pub fn save_anew(&mut self, folder: &Folder, result: &Posterior) -> Result<(), Failure> {
         folder.remove(SUMMARY)?;
-        self.save(folder)?;
+        self.save(folder, Some(result))?;
         folder.remove_results()
     }
 
@@ -67,5 +67,12 @@ impl Run {
         let mut text = Vec::new();
         output::json(&mut text, summary)?;
         folder.write(SUMMARY, text)
+    }
+
+    /// Writes the results of a converged run again, and changes nothing else that matters.
+    pub fn restore_results(&self, posterior: &Posterior, summary: &Summary) -> Result<(), Failure> {
+        let folder = Folder::lock(&self.path)?;
+        self.write_results(&folder, posterior, summary)?;
+        folder.remove(TUNING)
     }
 }

@@ -78,7 +78,7 @@ pub fn sample(run: &mut Run, folder: &Folder, watch: &Watch) -> Result<(), Failu
     while watch.advance(&mut run.fit) {
         let before = watch.started.elapsed();
         if before >= due {
-            run.save(folder)?;
+            run.save(folder, None)?;
             let after = watch.started.elapsed();
             due = after
                 + (after / 2).clamp(SHORTEST_GAP, LONGEST_GAP).max((after - before) * WORK_A_SAVE);

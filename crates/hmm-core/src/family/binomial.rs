@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rand_distr::Distribution;
 use statrs::function::beta::{checked_beta_reg, ln_beta};
 
@@ -172,6 +174,11 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
         let power =
             |shape: f64, base: f64| if shape == 1.0 { 0.0 } else { (shape - 1.0) * base.ln() };
         power(self.a, theta) + power(self.b, 1.0 - theta) - self.log_beta
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        let family = Self::new(self.a / factor, self.b / factor).ok()?;
+        Some(Arc::new(Self { typical_trials: self.typical_trials, ..family }))
     }
 
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {

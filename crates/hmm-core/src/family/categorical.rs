@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use statrs::function::gamma::ln_gamma;
 
 use super::{Family, Name, Pair, Support, spread_about};
@@ -88,6 +90,10 @@ impl Family for Categorical {
 
     fn log_prior(&self, parameters: &[f64]) -> f64 {
         self.log_normalizer + (self.concentration - 1.0) * self.log_jacobian(parameters)
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        Some(Arc::new(Self::new(self.labels, self.concentration / factor).ok()?))
     }
 
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {

@@ -1,23 +1,25 @@
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use rand::RngExt;
 use statrs::function::gamma::{checked_gamma_lr, ln_gamma};
 
-use super::resolution::Survey;
+use super::resolution::Scales;
 use super::{Family, Name, Pair, Support, normal_cdf, spread_about};
 use crate::simd::{add_each, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random};
 
 /// Real values that are Normal(`mean`, `sd`²).
 ///
-/// The prior is mean ~ Normal(m, s²) and, independently, variance ~ InverseGamma(shape, scale),
-/// cut off below at a [smallest sd](Self::with_floor) if there is one.
+/// The prior is mean ~ Normal(m, s²) and, independently, variance ~ InverseGamma(shape, scale) or
+/// [Lomax](Self::lomax)(shape, scale), cut off below at a [smallest sd](Self::with_floor) if there is one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gaussian {
     centre: f64,
     reach: f64,
     shape: f64,
     scale: f64,
+    is_lomax: bool,
     floor: f64,
     /// NaN where unused, since no value equals NaN.
     heaps: [f64; Self::MAX_HEAPS],
@@ -38,11 +40,20 @@ impl Gaussian {
             reach: Error::check_positive("the prior's s", s)?,
             shape: Error::check_shape("the prior's shape", shape)?,
             scale: Error::check_positive("the prior's scale", scale)?,
+            is_lomax: false,
             floor: 0.0,
             heaps: [f64::NAN; Self::MAX_HEAPS],
             log_normalizer: 0.0,
         };
         family.with_floor(0.0)
+    }
+
+    /// The family whose variance has the density (1 + variance / scale)^−(shape + 1), up to a constant.
+    ///
+    /// That is an inverse gamma whose scale is itself exponential. It does not vanish toward 0, so a
+    /// state can be far quieter than the scale suggests.
+    pub fn lomax(m: f64, s: f64, shape: f64, scale: f64) -> Result<Self, Error> {
+        Self { is_lomax: true, ..Self::new(m, s, shape, scale)? }.with_floor(0.0)
     }
 
     /// The default for a channel: a weak prior that follows the data's units and origin, and under
@@ -51,25 +62,29 @@ impl Gaussian {
     /// # Panics
     /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
-        let survey = Survey::of(panel, channel).ok_or(Error::NoSpread)?;
-        let scale = 0.25 * survey.local_sd.max(survey.floor).powi(2);
-        Self::new(survey.mean, survey.reach, 1.0, scale)?
-            .with_floor(survey.floor)?
-            .with_heaps(&survey.heaps)
+        let scales = Scales::of(panel, channel).ok_or(Error::NoSpread)?;
+        Self::lomax(scales.mean, scales.reach, 1.0, scales.local_sd.max(scales.floor).powi(2))?
+            .with_floor(scales.floor)?
+            .with_heaps(&scales.heaps)
     }
 
     /// Rules out states with an sd below `floor`.
     pub fn with_floor(self, floor: f64) -> Result<Self, Error> {
-        // With no floor the cut-off is infinite, which the function refuses.
-        let kept = checked_gamma_lr(self.shape, self.scale / (floor * floor)).unwrap_or(1.0);
-        if !(floor >= 0.0 && floor.is_finite() && kept > 0.0) {
+        let (shape, scale, least) = (self.shape, self.scale, floor * floor);
+        let variance = if self.is_lomax {
+            (shape / scale).ln() + shape * (least / scale).ln_1p()
+        } else {
+            // With no floor the cut-off is infinite, which the function refuses.
+            let kept = checked_gamma_lr(shape, scale / least).unwrap_or(1.0);
+            shape * scale.ln() - ln_gamma(shape) - kept.ln()
+        };
+        if !(floor >= 0.0 && floor.is_finite() && variance.is_finite()) {
             return Err(Error::Range {
                 what: "the smallest sd",
                 allowed: "at least 0 and within the prior's reach",
                 value: floor,
             });
         }
-        let variance = self.shape * self.scale.ln() - ln_gamma(self.shape) - kept.ln();
         Ok(Self {
             floor,
             log_normalizer: variance + 2_f64.ln() - (self.reach * TAU.sqrt()).ln(),
@@ -98,6 +113,11 @@ impl Gaussian {
         [self.centre, self.reach, self.shape, self.scale]
     }
 
+    /// Whether the variance's prior is [Lomax](Self::lomax).
+    pub fn is_lomax(&self) -> bool {
+        self.is_lomax
+    }
+
     /// The smallest sd that the prior allows.
     pub fn floor(&self) -> f64 {
         self.floor
@@ -111,6 +131,25 @@ impl Gaussian {
     /// The variance above the floor's.
     fn excess(&self, sd: f64) -> f64 {
         ((sd - self.floor) * (sd + self.floor)).max(f64::MIN_POSITIVE)
+    }
+
+    /// The derivative of the variance's log prior density in the log of the sd.
+    fn prior_slope(&self, sd: f64) -> f64 {
+        let (variance, power) = (sd * sd, self.shape + 1.0);
+        if self.is_lomax {
+            -2.0 * power * variance / (self.scale + variance)
+        } else {
+            2.0 * (self.scale / variance - power)
+        }
+    }
+
+    /// The scale of the inverse gamma that the variance follows: under a Lomax prior, a draw given `sd`.
+    fn inverse_gamma_scale(&self, sd: f64, rng: &mut Generator) -> f64 {
+        if self.is_lomax {
+            random::gamma(self.shape + 1.0, rng) / (self.scale.recip() + (sd * sd).recip())
+        } else {
+            self.scale
+        }
     }
 
     /// Draws the sd whose precision is Gamma(`shape`, `rate`), cut off by the floor.
@@ -198,15 +237,28 @@ impl Family for Gaussian {
         if sd < self.floor {
             return f64::NEG_INFINITY;
         }
-        self.log_normalizer
-            - 0.5 * z * z
-            - (2.0 * self.shape + 1.0) * sd.ln()
-            - self.scale / (sd * sd)
+        let of_sd = if self.is_lomax {
+            sd.ln() - (self.shape + 1.0) * (sd * sd / self.scale).ln_1p()
+        } else {
+            -(2.0 * self.shape + 1.0) * sd.ln() - self.scale / (sd * sd)
+        };
+        self.log_normalizer - 0.5 * z * z + of_sd
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        let (reach, scale) = (self.reach * factor, self.scale * factor * factor);
+        Some(Arc::new(Self { reach, scale, ..*self }.with_floor(self.floor).ok()?))
     }
 
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {
         parameters[0] = self.centre + self.reach * random::normal(rng);
-        parameters[1] = self.draw_sd(self.shape, self.scale, rng);
+        parameters[1] = if self.is_lomax {
+            let (least, tail) = (self.floor * self.floor, 1.0 - rng.random::<f64>());
+            let excess = (self.scale + least) * (-tail.ln() / self.shape).exp_m1();
+            (least + excess.min(1e200)).sqrt().max(self.floor.next_up())
+        } else {
+            self.draw_sd(self.shape, self.scale, rng)
+        };
     }
 
     fn draw_conditional(&self, statistics: &[f64], rng: &mut Generator, parameters: &mut [f64]) {
@@ -221,8 +273,8 @@ impl Family for Gaussian {
         let squares =
             (statistics[2] - 2.0 * shift * statistics[1] + count * shift * shift).max(0.0);
         parameters[0] = mean + shift * sd;
-        parameters[1] =
-            self.draw_sd(self.shape + 0.5 * count, self.scale + 0.5 * squares * sd * sd, rng);
+        let rate = self.inverse_gamma_scale(sd, rng) + 0.5 * squares * sd * sd;
+        parameters[1] = self.draw_sd(self.shape + 0.5 * count, rate, rng);
     }
 
     fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
@@ -244,16 +296,15 @@ impl Family for Gaussian {
     fn gradient(&self, parameters: &[f64], statistics: &[f64], out: &mut [f64]) {
         let (mean, sd) = (parameters[0], parameters[1]);
         out[0] = statistics[1] * self.reach / sd - (mean - self.centre) / self.reach;
-        let in_log_sd =
-            statistics[2] - statistics[0] + 2.0 * (self.scale / (sd * sd) - self.shape - 1.0);
+        let in_log_sd = statistics[2] - statistics[0] + self.prior_slope(sd);
         out[1] = in_log_sd * self.excess(sd) / (sd * sd) + 2.0;
     }
 
     fn precondition(&self, parameters: &[f64], statistics: &[f64], gradient: &mut [f64]) {
         let sd = parameters[1];
         gradient[0] /= statistics[0] * (self.reach / sd).powi(2) + 1.0;
-        gradient[1] /=
-            (statistics[0] + statistics[2]) * self.excess(sd) / (sd * sd) + 4.0 * self.shape;
+        let of_prior = if self.is_lomax { self.shape + 1.0 } else { 4.0 * self.shape };
+        gradient[1] /= (statistics[0] + statistics[2]) * self.excess(sd) / (sd * sd) + of_prior;
     }
 
     /// Keeps the mixture's mean and variance. The first gap sets how much of the variance lies

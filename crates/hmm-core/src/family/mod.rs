@@ -11,6 +11,8 @@ pub use categorical::Categorical;
 pub use gaussian::Gaussian;
 pub use poisson::Poisson;
 
+use std::sync::Arc;
+
 use crate::{Cells, Error, Generator};
 
 /// The kind of values a family gives.
@@ -130,6 +132,12 @@ pub trait Family: std::fmt::Debug + Send + Sync {
 
     /// The log prior density with its constant, which matters because K changes.
     fn log_prior(&self, parameters: &[f64]) -> f64;
+
+    /// The family under a prior that is `factor` times as wide, which shows how much an answer owes
+    /// to the prior. By default there is none, and that is not shown.
+    fn widened(&self, _factor: f64) -> Option<Arc<dyn Family>> {
+        None
+    }
 
     /// Draws from the prior.
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]);

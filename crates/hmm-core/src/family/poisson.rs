@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rand_distr::Distribution;
 use statrs::function::gamma::ln_gamma;
 
@@ -97,6 +99,10 @@ impl Family for Poisson {
 
     fn log_prior(&self, parameters: &[f64]) -> f64 {
         self.log_normalizer + (self.shape - 1.0) * parameters[0].ln() - self.rate * parameters[0]
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        Some(Arc::new(Self::new(self.shape / factor, self.rate / factor).ok()?))
     }
 
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {

@@ -133,6 +133,10 @@ impl<'a> ChartJump<'a> {
 }
 
 impl Kernel for ChartJump<'_> {
+    fn name(&self) -> &'static str {
+        "chart jump"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let Self { annealer, appeal, choices } = self;
         let total: f64 = appeal.iter().sum();

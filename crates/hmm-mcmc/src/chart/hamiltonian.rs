@@ -123,6 +123,10 @@ impl<'a> Hamiltonian<'a> {
 }
 
 impl Kernel for Hamiltonian<'_> {
+    fn name(&self) -> &'static str {
+        "hamiltonian"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         self.accuracy = 0.0;
         let Some(index) = self.locator.place(self.charts, state, workspace) else {

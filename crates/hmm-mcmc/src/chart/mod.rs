@@ -9,8 +9,8 @@ mod anneal;
 mod frame;
 mod guide;
 mod hamiltonian;
+mod independence;
 mod pilot;
-mod proposals;
 mod walker;
 mod warp;
 
@@ -20,13 +20,12 @@ use serde::{Deserialize, Serialize};
 pub use anneal::{Annealer, ChartJump};
 pub use guide::{Growth, Guide};
 pub use hamiltonian::Hamiltonian;
+pub use independence::Independence;
 pub use pilot::{Companion, Pilot, WALKERS};
-pub use proposals::{Independence, Walk};
 
 use self::anneal::Ladder;
 use self::frame::Frame;
 use self::warp::Warp;
-use crate::metropolis::AdaptiveMetropolis;
 use crate::relabel::{Assignment, Pivot};
 use crate::within::Mix;
 use crate::workspace::is_representable;
@@ -49,7 +48,6 @@ pub struct Chart {
     duration: f64,
     /// The degrees of freedom of independence proposals.
     freedom: f64,
-    walk: AdaptiveMetropolis,
     ladder: Ladder,
     mix: Mix,
 }

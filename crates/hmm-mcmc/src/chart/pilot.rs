@@ -12,7 +12,6 @@ use super::walker::{Travel, Walker};
 use super::warp::Warp;
 use super::{Annealer, Chart, Locator};
 use crate::bridge::Crossings;
-use crate::metropolis::AdaptiveMetropolis;
 use crate::mode::Mode;
 use crate::relabel::Pivot;
 use crate::within::{Mix, Move, Within};
@@ -70,7 +69,6 @@ impl Pilot {
                 step: 0.7 / (size as f64).powf(0.25),
                 duration: 1.5,
                 freedom: 4.0,
-                walk: AdaptiveMetropolis::new(size),
                 ladder: Ladder::DIRECT,
                 mix: Mix::BLIND,
             },
@@ -221,15 +219,12 @@ impl Pilot {
         let size = covariance.nrows() as f64;
         self.chart.freedom = (2.0 + 0.07 * size * size / covariance.diagonal().max().sqrt())
             .min((2.5 * size).clamp(20.0, 200.0));
-        if let Ok(walk) = AdaptiveMetropolis::with_covariance(&covariance) {
-            self.chart.walk = walk;
-        }
         let (charts, rounds) =
             ([self.chart.clone()], (self.window / 8).clamp(self.window.min(32) / 4, 40));
         let trials = self.run(&charts, engine, companion, seed, |walker| {
             let stretch = walker.tune_step(&charts[0], rounds, stop)?.1;
             let travels = walker.try_moves(&charts, rounds, stop)?;
-            Ok((stretch, travels, walker.within.walk.walks.swap_remove(0)))
+            Ok((stretch, travels))
         })?;
         self.chart.step *=
             (trials.iter().map(|trial| trial.0.ln()).sum::<f64>() / WALKERS as f64).exp();
@@ -241,8 +236,6 @@ impl Pilot {
             )
         });
         self.chart.mix = Mix::from_efficiencies(efficiencies);
-        self.chart.walk = trials.into_iter().next().expect("there are walkers").2;
-        self.chart.walk.freeze();
         Ok(())
     }
 

@@ -101,7 +101,7 @@ impl Walker<'_> {
         charts: &[Chart],
         rounds: usize,
         stop: Stop<'_>,
-    ) -> Result<[Travel; 5], Stopped> {
+    ) -> Result<[Travel; Move::ALL.len()], Stopped> {
         let Self { state, rng, workspace, within, .. } = self;
         let squares = vec![0.0; charts[0].frame.dimension()];
         let mut travels =

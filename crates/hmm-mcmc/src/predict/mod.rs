@@ -13,7 +13,7 @@ mod long_run;
 mod mixture;
 mod sequences;
 
-pub use check::{Checks, Comparison, Finding, ResidualTest, Residuals, check};
+pub use check::{Checks, Comparison, Finding, ResidualTest, Residuals, check, verdict};
 pub use decode::{Decoded, decode};
 pub use forecast::{Forecast, MAX_STEPS, Prediction, forecast};
 pub use held_out::{HeldOut, Unreliable, held_out, log_predictive_density};

@@ -1,8 +1,12 @@
 //! The fit as a sequence of small pieces of work, between any two of which it can be saved.
 
+mod placing;
 mod plan;
 mod posterior;
+mod recording;
+mod review;
 mod run;
+mod sensitivity;
 mod task;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -13,14 +17,19 @@ use hmm_mcmc::{Stop, Stopped};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-pub use self::posterior::{AtStates, Note, Posterior, Sensitivity};
+pub use self::posterior::{AtStates, Note, Posterior};
 use self::run::Run;
-use self::task::{Target, Task};
+use self::sensitivity::Reweighted;
+pub use self::sensitivity::{EmissionSensitivity, Sensitivity};
+use self::task::{Checked, Target, Task};
+use crate::record::Judgement;
 use crate::survey::{Job, Survey};
 use crate::{Sampler, Settings};
 
 /// All that a fit has done and plans to do. With the same data and model it continues exactly as
 /// it would have. Its numbers include infinities, so save it in a binary format.
+///
+/// Only the version that made it can read it. To keep a fit, save its [`record`](Fit::record).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checkpoint {
     settings: Settings,
@@ -29,12 +38,20 @@ pub struct Checkpoint {
     queue: VecDeque<Task>,
     survey: Survey,
     runs: BTreeMap<Target, Run>,
-    /// How often each K has been in doubt.
-    doubts: BTreeMap<usize, u32>,
+    /// How often each K in doubt has been measured outside the chains.
+    tries: BTreeMap<usize, u32>,
     /// The K whose parameters are wanted beside the selected one's.
     requested: BTreeSet<usize>,
     /// The posterior mode at each K whose chains are complete.
     summits: BTreeMap<usize, Mode>,
+    checks: BTreeMap<usize, Checked>,
+    /// The K whose failed checks have widened the search.
+    widened: BTreeSet<usize>,
+    reweighted: Reweighted,
+    /// The result of a restored fit, until it changes.
+    judgement: Option<Judgement>,
+    /// Whether the answer is final, and only requested K are left to sample.
+    is_closed: bool,
     /// The largest error of a P(K | y) at the last review.
     error: Option<f64>,
     finished: bool,
@@ -84,12 +101,17 @@ impl Fit {
         let state = Checkpoint {
             settings: settings.clone(),
             jobs: 0,
-            queue: VecDeque::from([Task::Search(*settings.states.start()), Task::Refine(None)]),
-            survey: Survey::new(&engine, settings),
+            queue: VecDeque::from([Task::Search(None)]),
+            survey: Survey::default(),
             runs: BTreeMap::new(),
-            doubts: BTreeMap::new(),
+            tries: BTreeMap::new(),
             requested: BTreeSet::new(),
             summits: BTreeMap::new(),
+            checks: BTreeMap::new(),
+            widened: BTreeSet::new(),
+            reweighted: Reweighted::default(),
+            judgement: None,
+            is_closed: false,
             error: None,
             finished: false,
         };
@@ -140,6 +162,7 @@ impl Fit {
             self.state.queue = self.state.review(job).into();
             self.state.finished = self.state.queue.is_empty();
         }
+        self.state.judgement.take_if(|_| !self.state.is_closed);
         self.state.jobs += 1;
         Ok(())
     }
@@ -173,6 +196,10 @@ impl Fit {
         Settings { states: states..=states, ..self.state.settings.clone() }.check()?;
         if !self.state.summits.contains_key(&states) {
             self.state.requested.insert(states);
+            if self.state.finished {
+                self.state.is_closed = true;
+                self.state.queue.clear();
+            }
             self.state.finished = false;
         }
         Ok(())
@@ -180,8 +207,16 @@ impl Fit {
 
     /// Lifts a set [`Length`](crate::Length), so that the fit goes on until it has converged.
     pub fn lift_length(&mut self) {
-        if self.state.settings.length.take().is_some() {
-            self.state.finished = false;
+        if self.state.settings.length.is_some() {
+            self.reopen();
         }
+    }
+
+    /// Has a finished fit, of a set length or not, judge its draws again and go on until it has converged.
+    pub fn reopen(&mut self) {
+        let state = &mut self.state;
+        (state.finished, state.is_closed, state.judgement) = (false, false, None);
+        (state.settings.length, state.reweighted) = (None, Reweighted::default());
+        state.runs.retain(|target, _| !sensitivity::TARGETS.contains(target));
     }
 }

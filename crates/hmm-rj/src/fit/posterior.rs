@@ -3,29 +3,34 @@
 use hmm_core::family::Support;
 use hmm_core::{Engine, Error, Parameters};
 use hmm_mcmc::diagnostics::Estimate;
-use hmm_mcmc::{Draws, Trace};
-use serde::{Deserialize, Serialize};
+use hmm_mcmc::{Acceptance, Draws, Trace};
 
-use super::Fit;
 use super::run::Run;
 use super::task::Target;
-use crate::verdict::{Problem, StateProbability, Visits, judge_parameters};
+use super::{EmissionSensitivity, Fit, Sensitivity};
+use crate::record::Measured;
+use crate::verdict::{Problem, StateProbability, Visits, judge_parameters, start_of_plateau};
 
-/// P(K | y) under another α, from a shorter run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sensitivity {
-    /// The concentration of the transition rows' prior.
-    pub alpha: f64,
-    /// The probability of each K under it.
-    pub states: Vec<StateProbability>,
-}
+/// The largest K allowed is worth a note if it has this probability.
+const REAL_MASS: f64 = 0.01;
 
 impl Sensitivity {
     /// The most probable K, unless another lies within two Monte Carlo errors of it.
     pub fn leader(&self) -> Option<usize> {
-        let best = self.states.iter().max_by(|a, b| a.probability.total_cmp(&b.probability))?.k;
-        tied_with(best, &self.states).is_none().then_some(best)
+        clear_leader(&self.states)
     }
+}
+
+impl EmissionSensitivity {
+    /// The most probable K, unless another lies within two Monte Carlo errors of it.
+    pub fn leader(&self) -> Option<usize> {
+        clear_leader(&self.states)
+    }
+}
+
+fn clear_leader(states: &[StateProbability]) -> Option<usize> {
+    let best = states.iter().max_by(|a, b| a.probability.total_cmp(&b.probability))?.k;
+    tied_with(best, states).is_none().then_some(best)
 }
 
 fn tied_with(best: usize, states: &[StateProbability]) -> Option<usize> {
@@ -50,7 +55,7 @@ pub enum Note {
         /// The free probabilities of all possible sequences.
         patterns: usize,
     },
-    /// Few of the separate searches reached the best mode at this K.
+    /// Only one of the separate searches reached the best mode at this K.
     RareMode {
         /// The number of states.
         states: usize,
@@ -81,7 +86,7 @@ impl std::fmt::Display for Note {
             ),
             Self::RareMode { states, finders, searches } => write!(
                 out,
-                "the posterior at K = {states} has several modes: {finders} of {searches} separate searches reached the best, and joint searches around it found none higher; compare a run with another seed"
+                "the posterior at K = {states} has several modes: only {finders} of {searches} searches reached the best, so a higher one may have been missed; compare a run with another seed"
             ),
             Self::LeftOut { seed } => {
                 write!(
@@ -118,8 +123,11 @@ pub struct Posterior {
     pub notes: Vec<Note>,
     /// P(K | y) for each allowed K; empty if the run stopped before it had draws.
     pub states: Vec<StateProbability>,
-    /// The most probable K, or with no draws the search's best guess.
+    /// The most probable K, or if P(K | y) [is flat](Self::is_flat) the smallest that serves. With no
+    /// draws it is the search's best guess.
     pub selected: usize,
+    /// Whether the data say little about K beyond that there are at least the selected number.
+    pub is_flat: bool,
     /// The summary and diagnostics of K itself.
     pub k: Option<Estimate>,
     /// The chains over K. With one K allowed, these are the chains at that K.
@@ -130,8 +138,15 @@ pub struct Posterior {
     pub thinning: usize,
     /// The parameters at the selected K, or at the K asked for.
     pub parameters: Option<AtStates>,
-    /// P(K | y) under a halved and a doubled α.
+    /// What the model with those parameters does not reproduce, if the fit has
+    /// [checked](hmm_mcmc::predict::check) it.
+    pub failed_checks: Option<Vec<String>>,
+    /// P(K | y) under a halved and a doubled α, each only if it is good to 0.05.
     pub sensitivity: Vec<Sensitivity>,
+    /// The same under emission priors that are half and twice as wide.
+    pub emission_sensitivity: Vec<EmissionSensitivity>,
+    /// How often each kind of move was accepted after warm-up.
+    pub moves: Vec<Acceptance>,
 }
 
 fn traces_of(fit: &Fit, target: Target) -> &[Trace] {
@@ -169,7 +184,7 @@ impl Posterior {
 
     /// The next most probable K, if it lies within two Monte Carlo errors of the selected one.
     pub fn tied(&self) -> Option<usize> {
-        tied_with(self.selected, &self.states)
+        tied_with(self.selected, &self.states).filter(|_| !self.is_flat)
     }
 
     /// At most `count` draws of the parameters, with each K in its posterior share and states in no
@@ -180,7 +195,7 @@ impl Posterior {
 
     /// Pools fits of the same data, model and range of K that have different seeds.
     ///
-    /// The parameters are those at `states`, or else at the most probable K. Only fits that have
+    /// The parameters are those at `states`, or else at the selected K. Only fits that have
     /// sampled that K add to them; see [`Fit::request`].
     pub fn pool(fits: &[&Fit], states: Option<usize>) -> Result<Self, Error> {
         let refuse = |what, allowed, value: f64| Err(Error::Range { what, allowed, value });
@@ -205,108 +220,167 @@ impl Posterior {
             if settings.jumps() { Target::Across } else { Target::At(*settings.states.start()) };
         let traces = gather(fits, target);
         let visits = Visits::of(&traces, settings);
-        let selected = visits
-            .as_ref()
-            .map_or_else(|| first.state.survey.favourite(settings), |visits| visits.selected);
-        let shown = states.unwrap_or(selected);
-        let parameters = at_states(fits, shown);
-
-        let mut problems = match &visits {
-            None => vec![Problem::NoDraws],
-            Some(visits) if settings.jumps() => visits.problems(settings),
-            Some(_) => Vec::new(),
-        };
-        // One fit's knowledge settles a doubt, and one fit's contradiction stands.
-        let doubts: Vec<_> = visits
-            .iter()
-            .flat_map(|visits| fits.iter().map(|fit| visits.doubts(&fit.state.survey, settings)))
-            .collect();
-        let stands = |doubt: &&Problem| {
-            matches!(doubt, Problem::MissedStates(_))
-                || doubts.iter().all(|others| others.contains(doubt))
-        };
-        let missed = |target: Target| {
-            fits.iter()
-                .find_map(|fit| fit.state.stranded(target, &fit.engine).pop())
-                .map(|lost| Problem::MissedMode(lost.1.states()))
-        };
-        let of_parameters = parameters.as_ref().map_or_else(
-            || visits.iter().map(|_| Problem::NoParameters(shown)).collect(),
-            |at| judge_parameters(first.engine.model(), &at.draws),
-        );
-        for problem in doubts
-            .iter()
-            .flatten()
-            .filter(stands)
-            .cloned()
-            .chain(missed(target))
-            .chain(missed(Target::At(shown)))
-            .chain(of_parameters)
-        {
-            if !problems.contains(&problem) {
-                problems.push(problem);
-            }
-        }
-        if problems.is_empty() && !fits.iter().any(|fit| fit.is_finished()) {
-            problems.push(Problem::Unfinished);
-        }
-
-        let probabilities = visits
-            .as_ref()
-            .map_or_else(Vec::new, |visits| visits.probabilities(&first.state.survey, settings));
-        let at_largest = probabilities
-            .last()
-            .filter(|largest| settings.jumps() && largest.probability >= 0.01)
-            .copied()
-            .map(Note::AtLargest);
-        let (finders, searches) = first.state.survey.finders(shown);
-        let is_rare = finders < 2 && first.state.survey.spread(shown) > crate::survey::NEGLIGIBLE;
-        let rare_mode = is_rare.then_some(Note::RareMode { states: shown, finders, searches });
-        let length = common_length(fits, target);
-        let left_out = (fits.iter().filter(|fit| draws_of(fit, target) < length))
-            .map(|fit| Note::LeftOut { seed: fit.settings().seed });
-        let vary = |target: Target| {
-            Some(Sensitivity {
-                alpha: target.prior(&first.engine).alpha(),
-                states: Visits::of(&gather(fits, target), settings)?.with_floor(),
-            })
-        };
         let chains = first.state.runs.get(&target).map(|run| &run.chains);
-        Self {
-            problems,
-            notes: at_largest
-                .into_iter()
-                .chain(unidentified(&first.engine, shown))
-                .chain(rare_mode)
-                .chain(left_out)
-                .collect(),
-            states: probabilities,
-            selected,
-            k: visits.map(|visits| visits.k),
+        let plateau = visits.as_ref().and_then(|visits| start_of_plateau(&visits.states));
+        let leader = visits.as_ref().map(|visits| visits.leader);
+        let mut posterior = Self {
+            problems: Vec::new(),
+            notes: Vec::new(),
+            states: visits.as_ref().map_or_else(Vec::new, |visits| {
+                visits.probabilities(&visits.rivals(&first.state.survey, settings))
+            }),
+            selected: (plateau.or(leader))
+                .unwrap_or_else(|| first.state.survey.favourite(&settings.states)),
+            is_flat: plateau.is_some(),
+            k: visits.as_ref().map(|visits| visits.k.clone()),
             traces,
             warmup: chains.map_or(0, |chains| chains.warmup()),
             thinning: chains.map_or(1, |chains| chains.thinning()),
-            parameters,
-            sensitivity: [Target::Halved, Target::Doubled].into_iter().filter_map(vary).collect(),
+            parameters: None,
+            failed_checks: None,
+            sensitivity: Vec::new(),
+            emission_sensitivity: Vec::new(),
+            moves: Vec::new(),
+        };
+        let recorded = first.state.judgement.as_ref().filter(|_| fits.len() == 1);
+        if let Some(judgement) = recorded {
+            posterior.states = first.numbered(&judgement.probabilities);
+            (posterior.selected, posterior.is_flat) = (judgement.selected, judgement.flat);
         }
+        let shown = states.unwrap_or(posterior.selected);
+        posterior.parameters = at_states(fits, shown);
+        posterior.problems = match recorded {
+            Some(judgement) if shown == judgement.selected => {
+                judgement.problems.iter().cloned().map(Problem::Recorded).collect()
+            }
+            _ => problems(fits, target, visits.as_ref(), shown, posterior.parameters.as_ref()),
+        };
+        posterior.notes = posterior.find_notes(fits, target, shown);
+        if let [fit] = fits {
+            posterior.failed_checks =
+                fit.state.checks.get(&shown).and_then(|of| of.failures.clone());
+        }
+        // Each fit's figures are good enough to show, so the most complete set will do.
+        let varied = fits.iter().rev().map(|fit| fit.sensitivities());
+        (posterior.sensitivity, posterior.emission_sensitivity) =
+            varied.max_by_key(|found| found.0.len() + found.1.len()).unwrap_or_default();
+        let targets = [Target::Across, Target::At(shown)];
+        let runs =
+            fits.iter().flat_map(|fit| targets.iter().filter_map(|of| fit.state.runs.get(of)));
+        for counts in runs.flat_map(|run| run.chains.moves()) {
+            counts.clone().add_to(&mut posterior.moves);
+        }
+        posterior
+    }
+
+    fn find_notes(&self, fits: &[&Fit], target: Target, shown: usize) -> Vec<Note> {
+        let (first, mut notes) = (fits[0], Vec::new());
+        if let [_, .., largest] = self.states[..] {
+            // On a plateau any limit has mass, and a higher one would tell no more.
+            if largest.probability >= REAL_MASS && !self.is_flat {
+                notes.push(Note::AtLargest(largest));
+            }
+        }
+        notes.extend(unidentified(&first.engine, shown));
+        let effort = first.state.survey.effort(shown);
+        if effort.is_rare_find() {
+            let finders = effort.finders.max(1);
+            notes.push(Note::RareMode {
+                states: shown,
+                finders,
+                searches: effort.rounds.max(finders),
+            });
+        }
+        let length = common_length(fits, target);
+        for fit in fits.iter().filter(|fit| draws_of(fit, target) < length) {
+            notes.push(Note::LeftOut { seed: fit.settings().seed });
+        }
+        notes
     }
 }
 
+/// Every reason not to believe the pooled draws over K, and those at the K that is `shown`.
+fn problems(
+    fits: &[&Fit],
+    target: Target,
+    visits: Option<&Visits>,
+    shown: usize,
+    parameters: Option<&AtStates>,
+) -> Vec<Problem> {
+    let settings = fits[0].settings();
+    let mut problems = match visits {
+        None => vec![Problem::NoDraws],
+        Some(visits) if settings.jumps() => visits.problems(settings.precision),
+        Some(_) => Vec::new(),
+    };
+    if let Some(visits) = visits {
+        // One fit's knowledge settles a doubt, and one fit's contradiction stands.
+        let doubts: Vec<Vec<Problem>> = fits.iter().map(|fit| fit.doubts(visits)).collect();
+        let stands = |doubt: &&Problem| {
+            matches!(doubt, Problem::MissedStates(_))
+                || doubts.iter().all(|own| own.contains(doubt))
+        };
+        problems.extend(doubts.iter().flatten().filter(stands).cloned());
+    }
+    for target in [target, Target::At(shown)] {
+        let lost = fits.iter().find_map(|fit| fit.state.stranded(target, &fit.engine).pop());
+        problems.extend(lost.map(|lost| Problem::MissedMode(lost.1.states())));
+    }
+    match parameters {
+        Some(at) => problems.extend(judge_parameters(fits[0].engine.model(), &at.draws)),
+        None => problems.extend(visits.map(|_| Problem::NoParameters(shown))),
+    }
+    if problems.is_empty() && !fits.iter().any(|fit| fit.is_finished()) {
+        problems.push(Problem::Unfinished);
+    }
+    let is_first = |&(index, problem): &(usize, &Problem)| !problems[..index].contains(problem);
+    problems.iter().enumerate().filter(is_first).map(|(_, problem)| problem.clone()).collect()
+}
+
 impl Fit {
-    /// The answer so far, with the parameters at the most probable K.
+    /// The answer so far, with the parameters at the selected K.
     pub fn posterior(&self) -> Posterior {
         Posterior::of(&[self], None)
+    }
+
+    /// What its survey has against these visits. A restored fit that converged on the same K has nothing.
+    fn doubts(&self, visits: &Visits) -> Vec<Problem> {
+        let (state, precision) = (&self.state, self.settings().precision);
+        let recorded = state.judgement.as_ref();
+        if recorded.is_some_and(|own| own.problems.is_empty() && own.selected == visits.leader) {
+            return Vec::new();
+        }
+        let rivals = visits.rivals(&state.survey, &state.settings).into_iter();
+        rivals.filter_map(|rival| visits.doubt(rival, precision)).collect()
+    }
+
+    fn numbered(&self, probabilities: &[Measured]) -> Vec<StateProbability> {
+        let state = |(k, of): (usize, &Measured)| StateProbability {
+            k,
+            probability: of.value,
+            mcse: of.se,
+        };
+        self.settings().states.clone().zip(probabilities).map(state).collect()
+    }
+
+    fn sensitivities(&self) -> (Vec<Sensitivity>, Vec<EmissionSensitivity>) {
+        let Some(recorded) = &self.state.judgement else {
+            return (self.state.sensitivity(&self.engine), self.state.emission_sensitivity());
+        };
+        let by_alpha = (recorded.by_alpha.iter())
+            .map(|(alpha, of)| Sensitivity { alpha: *alpha, states: self.numbered(of) });
+        let by_width = (recorded.by_emission_width.iter())
+            .map(|(width, of)| EmissionSensitivity { width: *width, states: self.numbered(of) });
+        (by_alpha.collect(), by_width.collect())
     }
 }
 
 fn at_states(fits: &[&Fit], states: usize) -> Option<AtStates> {
-    let judged = if let [fit] = fits {
-        fit.state.runs.get(&Target::At(states))?.judged.clone()
-    } else {
-        None
+    let (model, target) = (fits[0].engine.model(), Target::At(states));
+    let draws = match fits {
+        [fit] => fit.state.runs.get(&target)?.draws(model)?,
+        _ => Draws::new(model, gather(fits, target))?,
     };
-    let draws =
-        judged.or_else(|| Draws::new(fits[0].engine.model(), gather(fits, Target::At(states))))?;
     let summits = fits.iter().filter_map(|fit| fit.state.summits.get(&states));
     let mode = summits
         .max_by(|a, b| a.height.total_cmp(&b.height))

@@ -10,6 +10,7 @@ use super::{BirthDeath, Detour, Guided, Proposal, SplitMerge};
 #[derive(Debug)]
 pub struct Mixture<'a> {
     shares: [f64; 5],
+    last: usize,
     split: SplitMerge,
     detour: Detour,
     guided_split: Guided<'a, SplitMerge>,
@@ -26,6 +27,7 @@ impl<'a> Mixture<'a> {
             (SplitMerge::for_observations(observations), Detour::for_observations(observations));
         Self {
             shares: [1.0, 0.2, births, 0.3 * guided, 0.15 * guided],
+            last: 0,
             guided_split: Guided::new(split.clone(), charts),
             guided_detour: Guided::new(detour.clone(), charts),
             split,
@@ -49,6 +51,11 @@ impl Proposal for Mixture<'_> {
             &mut self.guided_split,
             &mut self.guided_detour,
         ];
-        jumps[random::choose(&self.shares, rng)].propose(upward, from, rng, workspace)
+        self.last = random::choose(&self.shares, rng);
+        jumps[self.last].propose(upward, from, rng, workspace)
+    }
+
+    fn name(&self) -> &'static str {
+        ["split", "detour", "birth", "guided split", "guided detour"][self.last]
     }
 }

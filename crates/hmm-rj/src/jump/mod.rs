@@ -54,6 +54,11 @@ pub trait Proposal {
         rng: &mut Generator,
         workspace: &mut Workspace,
     ) -> Option<f64>;
+
+    /// What kind of jump the last proposal was.
+    fn name(&self) -> &'static str {
+        "jump"
+    }
 }
 
 impl<J: Jump> Proposal for J {
@@ -91,6 +96,10 @@ impl<J> Reversible<J> {
 }
 
 impl<J: Proposal> Kernel for Reversible<J> {
+    fn name(&self) -> &'static str {
+        self.jump.name()
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let here = state.states();
         let upward = rng.random::<f64>() < self.upward[here];
@@ -121,6 +130,10 @@ impl<J> Shuffle<J> {
 }
 
 impl<J: Proposal> Kernel for Shuffle<J> {
+    fn name(&self) -> &'static str {
+        "shuffle"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let mut propose = || {
             (state.states() > 1).then_some(())?;

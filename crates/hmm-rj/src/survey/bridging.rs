@@ -3,17 +3,28 @@
 use hmm_core::{Generator, Parameters, random};
 use hmm_mcmc::bridge::{self, Crossings, LogRatio};
 use hmm_mcmc::chart::{Chart, WALKERS};
-use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Kernel, State, Stopped, Within, Workspace};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Survey};
+use super::{Job, OVERHEAD, Survey};
 use crate::jump::{Mixture, Proposal, Shuffle};
 
 /// The most proposals that a walker records. Past it they are spaced further apart.
 const CAPACITY: usize = 20_000;
+/// The likelihoods' worth of moves between proposals, at first.
+const FIRST_SPACING: f64 = 2.0;
+/// The share of that which walkers with a spare state add in shuffles.
+const SHUFFLES: f64 = 0.2;
+/// The work of one stretch, and the proposals that a walker makes in it: at least the first number,
+/// and more than the second only once that adds no more than half to its record.
+const STRETCH_WORK: f64 = 5e8;
+const STRETCH_PROPOSALS: (usize, usize) = (25, 1000);
+/// Walkers that barely mix may not have seen all of their K, which their own error cannot show. So an
+/// error grows by this many times its square, up to a limit.
+const UNSEEN: f64 = 3.0;
+const MOST_UNSEEN: f64 = 0.5;
 
 /// Walkers held at K that propose jumps up, and walkers held at K + 1 that propose jumps down.
 ///
@@ -31,10 +42,12 @@ pub(super) struct Bridge {
 }
 
 impl Bridge {
-    /// The log odds. Walkers that barely mix may not have seen all of their K, which their own error
-    /// cannot show, so a large error is widened.
+    /// The log odds.
     pub fn odds(&self) -> Option<LogRatio> {
-        self.odds.map(|odds| LogRatio { se: odds.se + (odds.se * odds.se * 3.0).min(0.5), ..odds })
+        self.odds.map(|odds| LogRatio {
+            se: odds.se + (UNSEEN * odds.se * odds.se).min(MOST_UNSEEN),
+            ..odds
+        })
     }
 }
 
@@ -71,7 +84,7 @@ impl Stretch<'_> {
                 workspace,
             );
             shuffle.repeat(
-                if upward { 0.0 } else { 0.2 * self.spacing },
+                if upward { 0.0 } else { SHUFFLES * self.spacing },
                 &mut state,
                 rng,
                 workspace,
@@ -93,16 +106,10 @@ impl Stretch<'_> {
 }
 
 impl Survey {
-    /// A draw at this K if it has a chart, and otherwise a mode, each walker's own where that is a good one.
-    pub fn start(&self, walker: usize, states: usize) -> Option<Parameters> {
-        let drawn = self.heaviest(states).map(|region| region.pilot.draw(walker));
-        let is_good =
-            |own: &&Mode| self.best(states).is_some_and(|best| best.height - own.height < 5.0);
-        drawn
-            .or_else(|| {
-                Some(&self.own(walker, states).filter(is_good).or(self.best(states))?.parameters)
-            })
-            .cloned()
+    /// Where the walkers of the bridges are that are held at this K.
+    pub fn walkers_at(&self, states: usize) -> Vec<Parameters> {
+        let walkers = self.bridges.values().flat_map(|bridge| bridge.walkers.as_flattened());
+        walkers.filter(|walker| walker.states() == states).cloned().collect()
     }
 
     /// Adds proposals between `lower` states and one more. With new charts it starts afresh.
@@ -120,7 +127,7 @@ impl Survey {
                 walkers,
                 crossings,
                 charts: charts.len(),
-                spacing: 2.0,
+                spacing: FIRST_SPACING,
                 odds: None,
                 work,
             })
@@ -142,9 +149,12 @@ impl Survey {
         }
         let (done, round) = (
             bridge.crossings[0].forward.len(),
-            8.0 * (1.0 + bridge.spacing) * (job.engine.costs(lower + 1).likelihood + 1e3),
+            (2 * WALKERS) as f64
+                * (1.0 + bridge.spacing)
+                * (job.engine.costs(lower + 1).likelihood + OVERHEAD),
         );
-        let count = ((5e8 / round) as usize).clamp(25, (done / 2).max(1000));
+        let (fewest, usual) = STRETCH_PROPOSALS;
+        let count = ((STRETCH_WORK / round) as usize).clamp(fewest, usual.max(done / 2));
         let stretch = Stretch {
             warmup: if done == 0 { count / 3 } else { 0 },
             count,

@@ -1,12 +1,13 @@
 //! Gives the modes that matter a chart each, and weighs them by annealing.
 
-use hmm_core::simplex;
+use hmm_core::{Engine, Parameters, simplex};
 use hmm_mcmc::bridge::{self, Crossings, LogRatio};
-use hmm_mcmc::chart::{Chart, Pilot, WALKERS};
-use hmm_mcmc::{Kernel, Stopped};
+use hmm_mcmc::chart::{self, Chart, Pilot, WALKERS};
+use hmm_mcmc::{Kernel, Stopped, Workspace};
 use serde::{Deserialize, Serialize};
 
-use super::{Job, NEGLIGIBLE, Survey};
+use super::odds::SURELY_LIGHT;
+use super::{Job, NEGLIGIBLE, OVERHEAD, Survey};
 use crate::jump::{Mixture, Shuffle};
 
 /// The most charts for one K.
@@ -15,6 +16,19 @@ const MAX_CHARTS: usize = 4;
 const GAP: f64 = 2.5;
 /// The passes that each walker must have made before their error is believed.
 const FEWEST_PASSES: usize = 16;
+/// After this many, the ladder is no longer lengthened, and a region with no estimate is given up.
+const TRIAL_PASSES: usize = 4 * FEWEST_PASSES;
+/// The work of one batch of passes. A pass each way and the rest between them take this many ladders.
+const BATCH_WORK: f64 = 3e8;
+const LADDERS_A_PASS: f64 = 3.0;
+/// Passes whose estimate is this precise overlap enough to be accepted as jumps.
+const CROSSABLE: f64 = 1.0;
+/// A mode's log-likelihood lies at most this many sds above that of the draws around it.
+const SUMMIT_SDS: f64 = 5.0;
+/// No draw lies further below the mean log-likelihood than so many sds and so many nats.
+const DEPTH: (f64, f64) = (8.0, 6.0);
+/// A chart takes about this many gradients, and so many more for each parameter.
+const CHART_GRADIENTS: (f64, f64) = (6000.0, 200.0);
 
 /// A charted mode.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +48,7 @@ impl Region {
 
     /// Whether its passes in the two directions overlap, so that they can be accepted as jumps.
     pub fn is_crossable(&self) -> bool {
-        self.mass.is_some_and(|mass| mass.se < 1.0)
+        self.mass.is_some_and(|mass| mass.se < CROSSABLE)
     }
 
     fn passes(&self) -> usize {
@@ -78,8 +92,8 @@ impl Survey {
     }
 
     /// The heaviest site at this K that could hold a share of its mass and has not been looked at.
-    fn open_site(&self, states: usize) -> Option<usize> {
-        let (sites, bar) = (self.sites.get(&states)?, self.rough_mass(states)? - 0.75 * NEGLIGIBLE);
+    pub(super) fn open_site(&self, states: usize) -> Option<usize> {
+        let (sites, bar) = (self.sites.get(&states)?, self.rough_mass(states)? - SURELY_LIGHT);
         let masses = sites
             .iter()
             .enumerate()
@@ -91,12 +105,32 @@ impl Survey {
             .map(|site| site.0)
     }
 
+    /// Whether a chain is in a mode that has negligible mass beside the heaviest at its own K.
+    pub fn is_light(&self, position: &Parameters, engine: &Engine) -> bool {
+        let regions: Vec<&Region> = self.regions_at(position.states()).collect();
+        let charts: Vec<Chart> = regions.iter().map(|region| region.pilot.chart.clone()).collect();
+        let Some(owner) = chart::owner(&charts, engine.model(), position) else { return false };
+        let heaviest = self.heaviest(position.states()).and_then(|best| best.mass);
+        let is_outweighed = regions[owner].mass.zip(heaviest).is_some_and(|(own, best)| {
+            own.value + 2.0 * own.se.hypot(best.se) < best.value - NEGLIGIBLE
+        });
+        // Far below every draw of the region that owns it, it is in some other mode, which has no chart.
+        let ((mean, sd), (sds, nats)) = (regions[owner].pilot.level, DEPTH);
+        is_outweighed || Workspace::new(engine).log_likelihood(position) < mean - sds * sd - nats
+    }
+
+    /// Whether every mode at this K that could hold a share of its mass lies under a chart.
     pub fn is_charted(&self, states: usize) -> bool {
         self.open_site(states).is_none()
             && self
                 .regions
                 .iter()
                 .all(|region| region.states() != states || region.pilot.is_settled())
+    }
+
+    /// Whether this K has been searched and then charted.
+    pub fn has_charts(&self, states: usize) -> bool {
+        self.rough_mass(states).is_some() && self.is_charted(states)
     }
 
     /// Goal: every mode at this K that could hold a share of its mass lies under a chart.
@@ -115,7 +149,7 @@ impl Survey {
         let covers = |region: &Region| {
             let (mean, sd) = region.pilot.level;
             region.pilot.chart.covers(model, &mode.parameters)
-                || (region.pilot.chart.is_loose() && mode.log_likelihood < mean + 5.0 * sd)
+                || (region.pilot.chart.is_loose() && mode.log_likelihood < mean + SUMMIT_SDS * sd)
         };
         let has_room = self.regions_at(states).count() < MAX_CHARTS || index == 0;
         let pilot = if has_room && !self.regions_at(states).any(covers) {
@@ -164,9 +198,9 @@ impl Survey {
 
     /// About how much work a chart at this K takes.
     pub fn chart_work(states: usize, job: Job<'_>) -> f64 {
-        100.0
-            * (2.0 * job.engine.model().dimension(states) as f64 + 60.0)
-            * (job.engine.costs(states).expectation + 2e3)
+        let (base, each) = CHART_GRADIENTS;
+        let gradients = base + each * job.engine.model().dimension(states) as f64;
+        gradients * (job.engine.costs(states).expectation + 2.0 * OVERHEAD)
     }
 
     pub(super) fn annealing_work(&self, states: usize) -> f64 {
@@ -195,7 +229,7 @@ impl Survey {
     ) -> Result<bool, Stopped> {
         let is_untried = self
             .regions_at(states)
-            .any(|region| region.mass.is_none() && region.passes() < 4 * FEWEST_PASSES);
+            .any(|region| region.mass.is_none() && region.passes() < TRIAL_PASSES);
         if (*budget <= 0.0 && !is_untried)
             || self.heaviest(states).is_none()
             || self.mass(states).is_some_and(|mass| mass.se <= se)
@@ -226,10 +260,11 @@ impl Survey {
         let charts: Vec<Chart> =
             members.iter().map(|&index| self.regions[index].pilot.chart.clone()).collect();
         let mut region = self.regions[members[place]].clone();
-        let pass = 12.0
-            * charts[place].annealing_steps() as f64
-            * (job.engine.costs(states).expectation + 1e3);
-        let passes = (region.passes() / 2).max(FEWEST_PASSES).min((3e8 / pass) as usize).max(3);
+        let pass = LADDERS_A_PASS
+            * (WALKERS * charts[place].annealing_steps()) as f64
+            * (job.engine.costs(states).expectation + OVERHEAD);
+        let passes =
+            (region.passes() / 2).max(FEWEST_PASSES).min((BATCH_WORK / pass) as usize).max(3);
         let before = region.pilot.work;
         let more = region.pilot.cross(
             (&charts, place),
@@ -245,7 +280,7 @@ impl Survey {
             all.reverse.extend(more.reverse);
         }
         region.mass = bridge::estimate(&region.crossings).or(region.mass);
-        if region.passes() <= 4 * FEWEST_PASSES && region.pilot.lengthen(&region.crossings, GAP) {
+        if region.passes() <= TRIAL_PASSES && region.pilot.lengthen(&region.crossings, GAP) {
             region.crossings.clear();
         }
         region.annealing_work += region.pilot.work - before;

@@ -1,224 +1,332 @@
-//! One chain's own search for modes, upward in K, and on subsamples first when the data are large.
+//! The one search for modes, which every fit and every evidence uses.
+//!
+//! It works in rounds, each at one K. A round races fresh starts, made without what is known at that
+//! K, and then variations of the modes that are known. K rises while each state pays its way, and
+//! each K that matters is searched until further rounds find nothing higher.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-use hmm_core::{Engine, Generator, Parameters};
+use hmm_core::{Generator, Parameters, random};
 use hmm_mcmc::mode::{Mode, Objective};
-use hmm_mcmc::{Stop, Stopped, Workspace};
+use hmm_mcmc::{Stopped, Workspace};
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::starts;
+use super::misfit::{LENGTHS, Misfit};
+use super::race::{LARGE, climb_all, finish, race, subsample};
+use super::{CLEAR_GAIN, COMPETITIVE, Job, NEGLIGIBLE, Survey, starts};
 
-/// Data whose gradient takes more work than this are searched on a subsample first.
-const LARGE: f64 = 2e6;
-/// Each subsample is this many times the one before.
-const GROWTH: f64 = 8.0;
-/// Long sequences are subsampled in windows of this many steps.
-const WINDOW: usize = 500;
-/// Modes whose heights differ by less than this are taken to be the same.
-pub(super) const SAME_HEIGHT: f64 = 0.15;
+/// How many K past the last that pays its way are searched, since two states may pay only together.
+const LOOKAHEAD: usize = 2;
+/// Where a gradient takes more work than this, one K is enough.
+const DEAR: f64 = LARGE / 4.0;
+/// Small data get up to this many times the rounds that large data get.
+const MOST_THOROUGH: f64 = 4.0;
+/// Where fresh starts disagree, the search is this many times as patient.
+const RUGGED: usize = 3;
+/// No further search will make up for a best mode this far below that of the favourite K.
+const OUT_OF_REACH: f64 = 300.0;
+/// The most states that one round divides.
+const MOST_DIVISIONS: usize = 12;
+/// The highest modes that variations are made from.
+const VARIED_MODES: usize = 3;
+/// The longest cycle that is tried for, and how many times some sequence must be able to repeat it.
+const LONGEST_CYCLE: usize = 24;
+const FEWEST_TURNS: usize = 3;
+/// The chances of a slip at each step of a cyclic start: an exact period, and a loose one.
+const SLIPS: [f64; 2] = [0.002, 0.1];
+/// A cyclic start locks on to a period within this many iterations, or never.
+const CYCLE_ITERATIONS: usize = 8;
+/// The work of a gradient from each start of a summit together, and that of one whole climb.
+const SUMMIT_BREADTH: f64 = 2e6;
+const SUMMIT_WORK: f64 = 4e9;
 
-/// Climbs a little from every start, further from the better ones, and to the top from the best two.
-pub(super) fn race(
-    starts: Vec<Parameters>,
-    workspace: &mut Workspace,
-    stop: Stop<'_>,
-) -> Result<Vec<Mode>, Stopped> {
-    let gradient = starts.first().map_or(1.0, |start| workspace.costs(start.states()).expectation);
-    let patience = (4e9 / gradient).clamp(50.0, 500.0) as usize;
-    let states = starts.first().map_or(1, Parameters::states);
-    let finalists = if gradient > LARGE || states > 12 { 1 } else { 2 };
-    // With many parameters, the last fraction of a nat takes most of a climb.
-    let tolerance = 0.005 * (states as f64 / 12.0).max(1.0).powi(2);
-    let heats = [
-        (if gradient < 2e4 { 20 } else { 10 }, starts.len().div_ceil(2).min(5)),
-        (25, finalists),
-        (patience, finalists),
-    ];
-    let (mut runners, mut modes) = (starts, Vec::new());
-    for (iterations, survivors) in heats {
-        if runners.len() <= finalists && iterations < patience {
-            continue;
-        }
-        modes = runners
-            .iter()
-            .map(|start| {
-                Mode::climb(start, Objective::Mass, iterations, tolerance, workspace, stop)
-            })
-            .collect::<Result<_, _>>()?;
-        modes.sort_by(|a, b| b.height.total_cmp(&a.height));
-        modes.dedup_by(|lower, higher| higher.height - lower.height < 0.01);
-        modes.truncate(survivors);
-        runners = modes.iter().map(|mode| mode.parameters.clone()).collect();
-    }
-    Ok(modes)
+/// How the search at one K has gone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Effort {
+    pub rounds: usize,
+    /// The rounds since the last new lead.
+    pub fruitless: usize,
+    /// The rounds that reached the highest mode without being shown it.
+    pub finders: usize,
+    /// How far below the highest mode the least successful fresh starts ended.
+    pub spread: f64,
 }
 
-/// Of the best modes with 1, 2, ... states, the most states whose last one adds clearly more to the
-/// likelihood than a spare state would. A spare state makes no sharp mode of its own, though by
-/// chance it can pass at a `strictness` of 1.
-pub(super) fn supported<'a>(
-    modes: impl Iterator<Item = &'a Mode> + Clone,
-    engine: &Engine,
-    strictness: f64,
-) -> usize {
-    let pays = |(smaller, larger): &(&Mode, &Mode)| {
-        let parameters =
-            engine.model().dimension(larger.states()) - engine.model().dimension(smaller.states());
-        larger.log_likelihood - smaller.log_likelihood
-            > strictness * (0.5 * parameters as f64 + 3.0)
-    };
-    modes.clone().zip(modes.skip(1)).filter(pays).last().map_or(1, |(_, larger)| larger.states())
-}
-
-/// About one in `thinning` of the data, picked at random.
-fn subsample(engine: &Engine, thinning: f64, rng: &mut Generator) -> Option<Engine> {
-    let windows = |(steps, weight): (Range<usize>, u64)| {
-        steps
-            .clone()
-            .step_by(WINDOW)
-            .map(move |start| (start..steps.end.min(start + WINDOW), weight))
-    };
-    let picked: Vec<_> = engine
-        .panel()
-        .spans()
-        .flat_map(windows)
-        .filter(|_| rng.random::<f64>() * thinning < 1.0)
-        .collect();
-    Engine::new(engine.panel().select(&picked).ok()?, engine.model())
-        .ok()
-        .map(|engine| engine.with_threads(false))
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Search {
-    /// The best modes with 1, 2, ... states, best first.
-    modes: Vec<Vec<Mode>>,
-    /// How many of them have been climbed on the present sample.
-    done: usize,
-    /// The present sample is one in `GROWTH` to this power of the data.
-    coarseness: i32,
-    /// The most states that a smaller sample called for.
-    carried: usize,
-    /// Its number among the searches.
-    index: usize,
-    seed: u64,
-}
-
-impl Search {
-    pub fn new(engine: &Engine, index: usize, most_states: usize, seed: u64) -> Self {
-        let excess = engine.costs(most_states.min(4)).expectation / LARGE;
-        let coarseness = if excess > 1.0 { (1.0 + excess.log(GROWTH)).round() as i32 } else { 0 };
-        Self { modes: Vec::new(), done: 0, coarseness, carried: 0, index, seed }
+impl Effort {
+    /// Whether the highest mode was so hard to find that a higher one may have been missed.
+    pub fn is_rare_find(&self) -> bool {
+        self.finders < 2 && self.spread > NEGLIGIBLE
     }
 
-    /// The best modes with `states` states on all the data, best first.
-    pub fn modes(&self, states: usize) -> &[Mode] {
-        if self.coarseness == 0 && (1..=self.done).contains(&states) {
-            &self.modes[states - 1]
-        } else {
-            &[]
+    /// The fruitless rounds that end the search. `thoroughness` is at least 1, and says how many are
+    /// affordable.
+    fn patience(&self, thoroughness: usize) -> usize {
+        // Spare states make many modes of nearly one height, and sampling moves among those.
+        let agree = self.spread < COMPETITIVE || 4 * self.finders >= 3 * self.rounds;
+        if agree { thoroughness } else { RUGGED * thoroughness }
+    }
+}
+
+/// What failed checks say that the modes found so far lack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Leads {
+    /// Dependence between steps, which cycles and states in series may supply.
+    pub dynamics: bool,
+    /// Values that no state explains.
+    pub emissions: bool,
+}
+
+impl Survey {
+    /// How the search at this K has gone.
+    pub fn effort(&self, states: usize) -> Effort {
+        self.efforts.get(&states).copied().unwrap_or_default()
+    }
+
+    /// Notes that the highest mode at this K has been beaten by `gain`.
+    pub(super) fn reopen(&mut self, states: usize, gain: f64) {
+        let own = self.efforts.entry(states).or_default();
+        (own.finders, own.spread) = (1, own.spread + gain);
+        for (_, near) in self.efforts.range_mut(states - 1..=states + 1) {
+            near.fruitless = 0;
         }
     }
 
-    fn supported(&self, engine: &Engine) -> usize {
-        supported(self.modes[..self.done].iter().map(|modes| &modes[0]), engine, 1.0)
+    /// Has the search go on from this K upward, and favour the starts that `leads` suggest.
+    pub fn widen(&mut self, states: usize, leads: Leads) {
+        self.leads = leads;
+        self.has_tried_cycles &= !leads.dynamics;
+        self.efforts.range_mut(states..).for_each(|(_, effort)| effort.fruitless = 0);
     }
 
-    fn has_finished_sample(&self, engine: &Engine, wanted: &Range<usize>) -> bool {
-        let lookahead =
-            if self.coarseness == 0 && engine.costs(self.done.max(1)).expectation > LARGE / 4.0 {
-                1
-            } else {
-                2
-            };
-        self.done >= (self.supported(engine) + lookahead).min(wanted.end).max(wanted.start)
+    /// Goal: the search has ended at each of the `allowed` K that matters, and `also` at that one, and
+    /// their modes have rough masses.
+    pub fn search(
+        &mut self,
+        allowed: &RangeInclusive<usize>,
+        also: Option<usize>,
+        job: Job<'_>,
+    ) -> Result<bool, Stopped> {
+        let gainful = self.largest_gainful(job.engine.model(), 1.0);
+        let lookahead = if job.engine.costs(gainful).expectation > DEAR { 1 } else { LOOKAHEAD };
+        let reach = (gainful + lookahead).clamp(*allowed.start(), *allowed.end());
+        let reach = reach.max(also.unwrap_or(0));
+        if let Some(states) = (1..=reach).find(|&states| self.effort(states).rounds == 0) {
+            self.round(states, job)?;
+        } else if !self.has_tried_cycles {
+            self.try_cycles(reach + 1..=*allowed.end(), job)?;
+        } else if self.appraise(|states| allowed.contains(&states) || also == Some(states), job)? {
+            let Some(states) = self.unfinished(allowed, also, job) else { return Ok(true) };
+            self.round(states, job)?;
+        }
+        Ok(false)
     }
 
-    /// Whether it has reached `wanted.start` states, and `wanted.end` or as many as the data call for.
-    pub fn is_finished(&self, engine: &Engine, wanted: &Range<usize>) -> bool {
-        self.coarseness == 0 && self.has_finished_sample(engine, wanted)
-    }
-
-    /// Searches one more K.
-    pub fn advanced(
+    /// The smallest K that matters and where more rounds may yet find something.
+    fn unfinished(
         &self,
-        engine: &Engine,
-        wanted: &Range<usize>,
-        stop: Stop<'_>,
-    ) -> Result<Self, Stopped> {
-        let mut next = self.clone();
-        if self.has_finished_sample(engine, wanted) {
-            if self.coarseness == 0 {
-                return Ok(next);
-            }
-            (next.carried, next.done, next.coarseness) =
-                (self.supported(engine), 0, self.coarseness - 1);
-        }
-        let sampling = &mut hmm_core::random::stream(next.seed, &[next.coarseness as u64]);
-        let sample = if next.coarseness > 0 {
-            subsample(engine, GROWTH.powi(next.coarseness), sampling)
-        } else {
-            None
+        allowed: &RangeInclusive<usize>,
+        also: Option<usize>,
+        job: Job<'_>,
+    ) -> Option<usize> {
+        let favourite = self.favourite(allowed);
+        let (contenders, highest) =
+            (self.contenders(favourite, allowed), self.best(favourite)?.height);
+        let is_unfinished = |&states: &usize| {
+            let (effort, Some(best)) = (self.effort(states), self.best(states)) else {
+                return false;
+            };
+            let is_near = allowed.contains(&states) && states.abs_diff(favourite) <= LOOKAHEAD;
+            let is_in_reach = best.height + OUT_OF_REACH + RUGGED as f64 * effort.spread > highest;
+            let matters =
+                also == Some(states) || contenders.contains(&states) || (is_near && is_in_reach);
+            let affordable = (LARGE / job.engine.costs(states).expectation).min(MOST_THOROUGH);
+            // A missed mode is a wrong answer where every state may be real.
+            let patience = if states <= self.supported() + 1 {
+                effort.patience(affordable.max(1.0) as usize)
+            } else {
+                effort.patience(1) * usize::from(states <= self.supported() + LOOKAHEAD)
+            };
+            matters && effort.fruitless < patience
         };
-        let workspace = &mut Workspace::new(sample.as_ref().unwrap_or(engine));
-        let rng =
-            &mut hmm_core::random::stream(next.seed, &[next.coarseness as u64, next.done as u64]);
-        let mut starts = next.starts(workspace, rng);
-        // Far past the states that the data call for, every start ends about as high as any other.
-        let is_idle = next.done >= next.supported(engine) + 3
-            && workspace.costs(next.done + 1).expectation > 3e4;
-        let found = if is_idle {
-            vec![Mode::climb(&starts.swap_remove(0), Objective::Mass, 30, 0.1, workspace, stop)?]
-        } else {
-            race(starts, workspace, stop)?
-        };
-        next.modes.resize(next.modes.len().max(next.done + 1), Vec::new());
-        next.modes[next.done] = found;
-        next.done += 1;
-        Ok(next)
+        self.efforts.keys().copied().filter(|&states| states > 1).find(is_unfinished)
     }
 
-    fn starts(&self, workspace: &mut Workspace, rng: &mut Generator) -> Vec<Parameters> {
-        let (states, gradient) = (self.done + 1, workspace.costs(self.done + 1).expectation);
-        let (model, known) =
-            (workspace.model(), self.modes.get(self.done).map_or(&[][..], Vec::as_slice));
-        let mut found: Vec<Parameters> =
-            known.iter().take(1).map(|mode| mode.parameters.clone()).collect();
-        if states == 1 {
-            // The workspace's own proposal is a neutral single state.
-            found.extend(found.is_empty().then(|| workspace.proposal.clone()));
-        } else if states > self.carried {
-            let (smaller, effort) =
-                (&self.modes[states - 2][0].parameters, (1e5 / gradient).clamp(1.0, 3.0) as usize);
-            let mut parents: Vec<usize> = (0..states - 1).collect();
-            // On large data the searches share out the states to split, by their first parameter.
-            let count = if gradient > LARGE && !known.is_empty() && states > 3 {
-                parents.sort_by(|&a, &b| smaller.emission(a)[0].total_cmp(&smaller.emission(b)[0]));
-                parents.rotate_left(self.index * (states - 1) / 4 % (states - 1));
-                states / 2
-            } else {
-                parents.shuffle(rng);
-                if gradient > LARGE { states - 1 } else { (states - 1).max(2 * effort) }
-            };
-            found.extend(
-                parents
-                    .iter()
-                    .cycle()
-                    .take(count.min(16))
-                    .map(|&parent| starts::divided(model, smaller, parent, rng)),
-            );
-            if known.is_empty() && gradient <= LARGE {
-                found.push(starts::enlarged(model, smaller, rng));
-                found.extend(
-                    (0..=effort).map(|_| {
-                        starts::scattered(model, &self.modes[0][0].parameters, states, rng)
-                    }),
-                );
+    fn round(&mut self, states: usize, job: Job<'_>) -> Result<(), Stopped> {
+        let (engine, rng) = (job.engine, &mut random::stream(job.seed, &[]));
+        let sample = subsample(engine, states, rng);
+        let fresh = race(self.fresh_starts(states, job, rng), sample.as_ref(), engine, job.stop)?;
+        let varied = race(self.variations(states, job, rng), sample.as_ref(), engine, job.stop)?;
+
+        let reached = fresh.iter().map(|mode| mode.height).fold(f64::MIN, f64::max);
+        let before = self.best(states).map_or(f64::MIN, |best| best.height);
+        let effort = self.efforts.entry(states).or_default();
+        effort.fruitless += usize::from(effort.rounds > 0);
+        effort.rounds += 1;
+        for mode in fresh.into_iter().chain(varied) {
+            self.record(mode, engine.model());
+        }
+        let highest = self.best(states).map_or(f64::MIN, |best| best.height);
+        let effort = self.efforts.entry(states).or_default();
+        effort.spread = effort.spread.max(highest - reached);
+        if highest > before + CLEAR_GAIN {
+            effort.finders = 1;
+        } else if highest < reached + CLEAR_GAIN {
+            effort.finders += 1;
+        }
+        Ok(())
+    }
+
+    /// Starts that owe nothing to the modes known at this K.
+    fn fresh_starts(&self, states: usize, job: Job<'_>, rng: &mut Generator) -> Vec<Parameters> {
+        let model = job.engine.model();
+        let (Some(smaller), Some(single)) = (self.best(states - 1), self.best(1)) else {
+            return Parameters::neutral(model, states).into_iter().collect();
+        };
+        let (smaller, single) = (&smaller.parameters, &single.parameters);
+        let mut parents: Vec<usize> = (0..states - 1).collect();
+        parents.shuffle(rng);
+        // Far past the states that the data call for, every division ends about as high as any other.
+        let is_idle = states > self.supported() + LOOKAHEAD + 1;
+        let divisions = if is_idle { 2 } else { (states + 1).min(MOST_DIVISIONS) };
+        let mut found = Vec::new();
+        for &parent in parents.iter().cycle().take(divisions) {
+            found.push(starts::divided(model, smaller, parent, rng));
+        }
+        if !is_idle {
+            found.extend(seeded(smaller, 1 + usize::from(self.leads.emissions), job, rng));
+            found.extend((0..2).map(|_| starts::scattered(model, single, states, rng)));
+        }
+        found.extend(self.cyclic_starts(states, job, rng));
+        found
+    }
+
+    /// Starts near the best modes known: with one state of K + 1 removed, or one of K moved elsewhere.
+    fn variations(&self, states: usize, job: Job<'_>, rng: &mut Generator) -> Vec<Parameters> {
+        let (model, mut found) = (job.engine.model(), Vec::new());
+        let known: Vec<&Mode> = self.modes(states).take(VARIED_MODES).collect();
+        if known.is_empty() || states == 1 {
+            return found;
+        }
+        for variation in 0..states.min(MOST_DIVISIONS) {
+            if let Some(larger) = self.best(states + 1) {
+                let state = rng.random_range(0..=states);
+                found.push(starts::reduced(model, &larger.parameters, state));
+            }
+            let mode = known[if variation % 2 == 0 { 0 } else { rng.random_range(0..known.len()) }];
+            let smaller = starts::reduced(model, &mode.parameters, rng.random_range(0..states));
+            found.push(starts::divided(model, &smaller, rng.random_range(0..states - 1), rng));
+            if variation == 0 {
+                found.extend(seeded(&smaller, 1, job, rng));
             }
         }
         found
+    }
+
+    fn cyclic_starts(&self, states: usize, job: Job<'_>, rng: &mut Generator) -> Vec<Parameters> {
+        let longest = job.engine.panel().spans().map(|(steps, _)| steps.len()).max().unwrap_or(0);
+        let fits = states <= LONGEST_CYCLE && longest >= FEWEST_TURNS * states;
+        let Some(single) = self.best(1).filter(|_| fits) else { return Vec::new() };
+        let slips = SLIPS.repeat(1 + usize::from(self.leads.dynamics));
+        let start =
+            |slip| starts::cyclic(job.engine.model(), &single.parameters, states, slip, rng);
+        slips.into_iter().map(start).collect()
+    }
+
+    /// A cycle shows no sign of itself at any smaller K, so each of `periods` gets a brief trial.
+    fn try_cycles(&mut self, periods: RangeInclusive<usize>, job: Job<'_>) -> Result<(), Stopped> {
+        let (rng, mut found) = (&mut random::stream(job.seed, &[]), Vec::new());
+        for states in periods {
+            let starts = self.cyclic_starts(states, job, rng);
+            if starts.is_empty() {
+                break;
+            }
+            let sample = subsample(job.engine, states, rng);
+            let trial = sample.as_ref().unwrap_or(job.engine);
+            let workspace = &mut Workspace::new(trial);
+            let smaller = (1..states).filter_map(|fewer| self.best(fewer));
+            let scores = smaller.map(|mode| workspace.log_likelihood(&mode.parameters));
+            let bar = scores.fold(f64::MIN, f64::max);
+            let ends = climb_all(&starts, CYCLE_ITERATIONS, trial, job.stop)?.into_iter();
+            let promising: Vec<Parameters> =
+                ends.filter(|end| end.log_likelihood > bar).map(|end| end.parameters).collect();
+            found.extend(finish(&promising, states, job.engine, job.stop)?);
+        }
+        found.into_iter().for_each(|mode| self.record(mode, job.engine.model()));
+        self.has_tried_cycles = true;
+        Ok(())
+    }
+
+    /// Climbs from where chains are, in case they have found what the search missed.
+    pub fn inspect(&mut self, positions: &[Parameters], job: Job<'_>) -> Result<(), Stopped> {
+        let climb = |position: &Parameters| {
+            finish(std::slice::from_ref(position), position.states(), job.engine, job.stop)
+        };
+        let found: Vec<Vec<Mode>> = positions.par_iter().map(climb).collect::<Result<_, _>>()?;
+        found.into_iter().flatten().for_each(|mode| self.record(mode, job.engine.model()));
+        Ok(())
+    }
+
+    /// Random starts. With a spare state the posterior's mode is often a saddle of the likelihood.
+    pub fn scatter(&self, states: usize, count: usize, job: Job<'_>) -> Vec<Parameters> {
+        let rng = &mut random::stream(job.seed, &[states as u64]);
+        let Some(single) = self.best(1) else { return Vec::new() };
+        let start = |_| starts::scattered(job.engine.model(), &single.parameters, states, rng);
+        (0..count).map(start).collect()
+    }
+
+    /// The highest point of `objective` near the modes known at this K, or near `extra` starts.
+    pub fn summit(
+        &self,
+        states: usize,
+        objective: Objective,
+        extra: &[Parameters],
+        job: Job<'_>,
+    ) -> Result<Option<Mode>, Stopped> {
+        let gradient = job.engine.costs(states).expectation;
+        let near = self.best(states).map_or(0.0, |best| best.height - 2.0 * NEGLIGIBLE);
+        let known =
+            self.modes(states).filter(|mode| mode.height >= near).map(|mode| &mode.parameters);
+        let starts: Vec<&Parameters> =
+            known.chain(extra).take((SUMMIT_BREADTH / gradient).max(1.0) as usize).collect();
+        let iterations = (SUMMIT_WORK / gradient).clamp(40.0, 1000.0) as usize;
+        let climb = |start: &Parameters| {
+            let workspace = &mut Workspace::new(job.engine);
+            Mode::climb(start, objective, iterations, 1e-6, workspace, job.stop)
+        };
+        let summits: Vec<Mode> = starts.into_par_iter().map(climb).collect::<Result<_, _>>()?;
+        Ok(summits.into_iter().max_by(|a, b| a.height.total_cmp(&b.height)))
+    }
+}
+
+/// Starts that add to `smaller` a state for a stretch that it explains badly, of each length.
+fn seeded(smaller: &Parameters, each: usize, job: Job<'_>, rng: &mut Generator) -> Vec<Parameters> {
+    let misfit = Misfit::new(job.engine, smaller);
+    let seeds = LENGTHS.repeat(each).into_iter().filter_map(|length| misfit.seed(length, rng));
+    seeds.map(|seed| starts::seeded(job.engine.model(), smaller, &seed, job.observations)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_is_more_patient_where_fresh_starts_disagree() {
+        for (rounds, finders, spread, patience, is_rare) in [
+            (4, 4, 0.0, 2, false),
+            (4, 1, 3.0, 2, false),
+            (4, 3, 50.0, 2, false),
+            (4, 2, 50.0, 6, false),
+            (4, 1, 50.0, 6, true),
+        ] {
+            let effort = Effort { rounds, fruitless: 0, finders, spread };
+            assert_eq!(
+                (effort.patience(2), effort.is_rare_find()),
+                (patience, is_rare),
+                "{effort:?}"
+            );
+        }
     }
 }

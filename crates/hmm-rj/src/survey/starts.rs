@@ -4,7 +4,14 @@ use hmm_core::family::Pair;
 use hmm_core::{Generator, Model, Parameters, random, simplex};
 use rand::RngExt;
 
-use crate::jump::{BirthDeath, Jump};
+use super::misfit::Seed;
+use crate::jump::BirthDeath;
+
+/// How far apart emissions start, in units of an observation's spread: the states of a cycle, the
+/// halves of a divided state, and scattered states.
+const CYCLE_GAP: f64 = 0.5;
+const DIVIDED_GAP: f64 = 1.0;
+const SCATTERED_GAP: f64 = 1.5;
 
 /// Two emissions on either side of `parent`, at about `distance` times an observation's spread.
 fn part(model: &Model, parent: &[f64], distance: f64, rng: &mut Generator) -> [Vec<f64>; 2] {
@@ -51,7 +58,7 @@ pub(super) fn scattered(
         simplex::draw(|to| if to == from { 1.0 + stickiness } else { 1.0 }, rng, row);
     }
     for emission in parts.emissions.chunks_exact_mut(model.width()) {
-        emission.copy_from_slice(&part(model, centre.emission(0), 1.5, rng)[0]);
+        emission.copy_from_slice(&part(model, centre.emission(0), SCATTERED_GAP, rng)[0]);
     }
     model.settle_start(&mut start);
     start
@@ -68,22 +75,30 @@ pub(super) fn divided(
     let order: Vec<usize> = (0..old).chain([parent]).collect();
     start.permute_from(from, &order);
     let parts = start.parts_mut();
-    let crossing = if rng.random_bool(0.75) { 0.1 } else { 1.0 };
+    // The halves are regimes that seldom swap, stages of one visit, or freely mixed.
+    let (crossing, is_series) =
+        [(0.05, false), (0.05, false), (0.5, true), (0.5, false)][rng.random_range(0..4)];
     for (state, row) in
         parts.transition.chunks_exact_mut(old + 1).chain([parts.initial]).enumerate()
     {
-        let share = random::beta(2.0, 2.0, rng);
+        let share = if is_series { 0.95 } else { random::beta(2.0, 2.0, rng) };
         (row[parent], row[old]) = (row[parent] * share, row[old] * (1.0 - share));
         if state == parent || state == old {
             let stays = row[parent] + row[old];
             row.iter_mut().for_each(|entry| *entry *= (0.5 * random::normal(rng)).exp());
-            (row[state], row[parent + old - state]) =
-                (stays * (1.0 - 0.5 * crossing), stays * 0.5 * crossing);
+            (row[state], row[parent + old - state]) = (stays * (1.0 - crossing), stays * crossing);
+            if is_series {
+                // Each stage lasts half as long: the first leaves for the second, and that for the rest.
+                let leaves = (2.0 * (1.0 - stays)).clamp(0.01, 0.95);
+                let (onward, aside) = if state == parent { (0.95, 0.05) } else { (0.05, 0.95) };
+                row.iter_mut().for_each(|entry| *entry *= leaves * aside / (1.0 - stays).max(1e-9));
+                (row[state], row[parent + old - state]) = (1.0 - leaves, leaves * onward);
+            }
         }
         simplex::normalize(row);
     }
     for (state, emission) in
-        [parent, old].into_iter().zip(part(model, from.emission(parent), 1.0, rng))
+        [parent, old].into_iter().zip(part(model, from.emission(parent), DIVIDED_GAP, rng))
     {
         parts.emissions[state * model.width()..][..model.width()].copy_from_slice(&emission);
     }
@@ -91,10 +106,56 @@ pub(super) fn divided(
     start
 }
 
-/// `from` with one more state, drawn from the prior.
-pub(super) fn enlarged(model: &Model, from: &Parameters, rng: &mut Generator) -> Parameters {
-    let mut start = from.clone();
-    BirthDeath.up(model, from, &mut start, rng);
+/// `states` states near the one-state fit `centre` that follow each other in turn, but for a `slip`.
+/// If the data have that period, the first few iterations of a climb find its phases.
+pub(super) fn cyclic(
+    model: &Model,
+    centre: &Parameters,
+    states: usize,
+    slip: f64,
+    rng: &mut Generator,
+) -> Parameters {
+    let mut start = centre.clone();
+    let parts = start.rewrite(model, states);
+    parts.initial.fill(1.0 / states as f64);
+    for (from, row) in parts.transition.chunks_exact_mut(states).enumerate() {
+        row.fill(slip / states as f64);
+        row[(from + 1) % states] += 1.0 - slip;
+    }
+    for emission in parts.emissions.chunks_exact_mut(model.width()) {
+        emission.copy_from_slice(&part(model, centre.emission(0), CYCLE_GAP, rng)[0]);
+    }
+    model.settle_start(&mut start);
+    start
+}
+
+/// `from` with one more state, which is seldom entered, lasts as long as its stretch did, and then
+/// gives way to its host.
+pub(super) fn seeded(
+    model: &Model,
+    from: &Parameters,
+    seed: &Seed,
+    observations: f64,
+) -> Parameters {
+    let (mut start, old) = (from.clone(), from.states());
+    let order: Vec<usize> = (0..old).chain([seed.host]).collect();
+    start.permute_from(from, &order);
+    let parts = start.parts_mut();
+    // Between once in the data and as often as any other state, on a log scale.
+    let entry = (observations.max(1.0).sqrt() * seed.length as f64).recip().min(0.1);
+    let leaves = (1.0 + seed.length as f64).recip();
+    for (state, row) in
+        parts.transition.chunks_exact_mut(old + 1).chain([parts.initial]).enumerate()
+    {
+        row[old] = entry;
+        if state == old {
+            row.iter_mut().for_each(|entry| *entry *= leaves);
+            row[old] = 1.0 - leaves;
+        }
+        simplex::normalize(row);
+    }
+    parts.emissions[old * model.width()..].copy_from_slice(&seed.emission);
+    model.settle_start(&mut start);
     start
 }
 

@@ -1,5 +1,7 @@
 //! Every reason not to believe a run yet.
 
+mod headline;
+mod rivals;
 mod visits;
 
 use hmm_core::Model;
@@ -7,6 +9,7 @@ use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::{Draws, Quantity, Trace};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::headline::start_of_plateau;
 pub(crate) use self::visits::Visits;
 
 /// The largest R-hat of a converged run.
@@ -57,18 +60,14 @@ pub enum Problem {
     MissedStates(usize),
     /// A mode at this K has clearly more mass than the one that some chain is in.
     MissedMode(usize),
-}
-
-impl Problem {
-    /// The K whose odds are in doubt.
-    pub(crate) fn states(&self) -> Option<usize> {
-        if let Self::UncertainNeighbour(k) | Self::MissedStates(k) = self { Some(*k) } else { None }
-    }
+    /// One of these, in the words that it was [recorded](crate::record) in.
+    Recorded(String),
 }
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::Recorded(words) => write!(out, "{words}"),
             Self::NoDraws => write!(out, "the run stopped before it had any draws"),
             Self::NoParameters(k) => {
                 write!(out, "the run stopped before it had draws of the parameters at K = {k}")

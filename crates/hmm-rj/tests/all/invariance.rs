@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 
 use hmm_core::{ChainPrior, Engine, Initial, Model, random};
-use hmm_mcmc::chart::{Chart, ChartJump, Hamiltonian, Independence, Walk};
+use hmm_mcmc::chart::{Chart, ChartJump, Hamiltonian, Independence};
 use hmm_mcmc::{Gibbs, Kernel, Local, State, Workspace};
 use hmm_rj::jump::{BirthDeath, Detour, Guided, Mixture, Reversible, Shuffle, SplitMerge};
 use rand::RngExt;
@@ -105,7 +105,6 @@ fn every_kernel_moves_and_keeps_the_posterior() {
         trial.check("Shuffle of splits", Shuffle::new(SplitMerge::for_observations(1e4)));
         trial.check("Shuffle of births", Shuffle::new(BirthDeath));
         trial.check("Shuffle of all jumps", Shuffle::new(Mixture::new(charts, 1e6)));
-        trial.check("Walk", Walk::new(charts));
         trial.check("Independence", Independence::new(charts));
         trial.check("Hamiltonian", Hamiltonian::new(charts));
         trial.check("ChartJump", ChartJump::new(charts, vec![1.0, 3.0, 0.5, 2.0]));

@@ -1,7 +1,7 @@
 //! Each jump, alternated with Gibbs sweeps, visits each K in its posterior share.
 
 use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
-use hmm_mcmc::{Boost, Chains, Gibbs, Kernel, State, Workspace, diagnostics};
+use hmm_mcmc::{Gibbs, Kernel, State, Workspace, diagnostics};
 use hmm_rj::jump::{
     BirthDeath, Detour, Guided, Jacobian, Jump, Mixture, Proposal, Reversible, SplitMerge,
 };
@@ -65,24 +65,6 @@ fn with_no_data_they_return_the_prior() {
 fn on_a_tiny_panel_they_return_the_exact_posterior() {
     for model in &priors() {
         check_all_jumps(model, &exact::panel(), &exact::posterior(model, MOST));
-    }
-}
-
-#[test]
-fn a_boost_adds_visits_to_larger_k_and_leaves_the_draws_alone() {
-    let (model, boost) = (&bernoulli(), Boost::new(2, 6.0));
-    let engine = &Engine::new(exact::panel(), model).unwrap();
-    let mut chains = Chains::new(vec![Parameters::neutral(model, 1).unwrap(); 2], 1);
-    chains.set_boost(boost);
-    let kernel = || Reversible::new(Mixture::new(&[], 8.0), 1..=MOST);
-    chains.extend(60_000, engine, kernel, NEVER).unwrap();
-    let expected = exact::posterior(model, MOST);
-    for trace in chains.traces() {
-        let drawn: Vec<usize> = trace.states.iter().map(|&states| states.into()).collect();
-        assert_agree(&shares(&drawn), &expected, "boosted");
-        let steps = |k: usize| trace.tally(k).iterations * boost.at(k);
-        let gain = steps(3) / steps(2) * expected[1].value / expected[2].value;
-        assert!((4.5..7.5).contains(&gain), "{gain}");
     }
 }
 

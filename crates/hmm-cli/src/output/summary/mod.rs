@@ -2,9 +2,10 @@
 
 mod text;
 
+use hmm_mcmc::Acceptance;
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, LongRun};
-use hmm_rj::{AtStates, Posterior, Sensitivity};
+use hmm_rj::{AtStates, EmissionSensitivity, Posterior, Sensitivity};
 use serde::Serialize;
 
 use super::variables::{Variable, variables};
@@ -19,6 +20,7 @@ pub struct Summary<'a> {
     format: u64,
     converged: bool,
     problems: Vec<String>,
+    checks: Option<Checks>,
     notes: Vec<String>,
     data: Counts,
     channels: &'a [ChannelSchema],
@@ -27,15 +29,24 @@ pub struct Summary<'a> {
     chains: usize,
     states: Vec<Share>,
     selected: Option<usize>,
+    flat: bool,
     k: Option<&'a Estimate>,
     sensitivity: &'a [Sensitivity],
+    emission_sensitivity: &'a [EmissionSensitivity],
     parameters_at: Option<usize>,
     parameters: Vec<Parameter<'a>>,
     long_run: Option<LongRun>,
+    moves: &'a [Acceptance],
     #[serde(skip)]
     posterior: &'a Posterior,
     #[serde(skip)]
     variables: Vec<Variable>,
+}
+
+#[derive(Serialize)]
+struct Checks {
+    passed: bool,
+    failures: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -68,10 +79,15 @@ impl<'a> Summary<'a> {
             Share { k, probability, mcse }
         };
         let long_run = at.map(|at| predict::long_run(&at.draws.sample(DRAWS)));
+        let failures = posterior.failed_checks.clone().or_else(|| {
+            let (draws, seed) = (at?.draws.sample(DRAWS), run.fit.settings().seed);
+            Some(predict::check(&run.data.panel, run.model(), &draws, seed).ok()?.failures())
+        });
         Ok(Self {
             format: 1,
             converged: posterior.converged(),
             problems: posterior.problems.iter().map(ToString::to_string).collect(),
+            checks: failures.map(|failures| Checks { passed: failures.is_empty(), failures }),
             notes: run.notes(posterior),
             data: run.data.counts(),
             channels: &schema.channels,
@@ -80,11 +96,14 @@ impl<'a> Summary<'a> {
             chains: posterior.traces.len(),
             states: run.fit.settings().states.clone().map(share).collect(),
             selected: (!posterior.states.is_empty()).then_some(posterior.selected),
+            flat: posterior.is_flat,
             k: posterior.k.as_ref(),
             sensitivity: &posterior.sensitivity,
+            emission_sensitivity: &posterior.emission_sensitivity,
             parameters_at,
             parameters: at.map_or(Vec::new(), |at| parameters(&variables, at)),
             long_run: long_run.transpose()?,
+            moves: &posterior.moves,
             posterior,
             variables,
         })

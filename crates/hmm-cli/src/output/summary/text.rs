@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use hmm_mcmc::diagnostics::Estimate;
-use hmm_mcmc::predict::Interval;
-use hmm_rj::{AtStates, Sensitivity, StateProbability};
+use hmm_mcmc::predict::{self, Interval};
+use hmm_rj::{AtStates, Note, StateProbability};
 
 use super::Summary;
 use crate::output::variables::{Element, Variable};
@@ -31,22 +31,24 @@ impl Summary<'_> {
 
     fn write_answer(&self, out: &mut dyn Write, best: &StateProbability) -> io::Result<()> {
         let chains = format!("{} chain{}", self.chains, if self.chains == 1 { "" } else { "s" });
+        let is_left_out = |note: &&Note| matches!(note, Note::LeftOut { .. });
+        let pooled = self.seeds.len() - self.posterior.notes.iter().filter(is_left_out).count();
         let source = match self.seeds[..] {
             [seed] => format!("{chains}, seed {seed}"),
-            _ => format!("{chains} pooled from {} runs", self.seeds.len()),
+            _ if pooled < self.seeds.len() => {
+                format!("{chains} from {pooled} of {} runs", self.seeds.len())
+            }
+            _ => format!("{chains} pooled from {pooled} runs"),
         };
         match self.converged {
-            true => write!(out, "Converged ({source}). The")?,
-            false => write!(out, "\nSo far ({source}), the")?,
+            true => writeln!(out, "Converged ({source}). {}", self.headline(best.k))?,
+            false => writeln!(out, "\nSo far ({source}): {}", self.headline(best.k))?,
         }
+        self.write_checks(out)?;
         if self.states.len() == 1 {
-            return writeln!(out, " number of states is fixed at {}.", best.k);
+            return Ok(());
         }
-        write!(out, " most probable number of states is {}", best.k)?;
-        if let Some(rival) = self.posterior.tied() {
-            write!(out, ", but it ties with {rival} within the Monte Carlo error")?;
-        }
-        writeln!(out, ".\n")?;
+        writeln!(out)?;
         let is_negligible = |at: &StateProbability| at.probability.max(at.mcse) < 0.001;
         let mut rows = vec![columns::headings(&["K", "P(K | y)"])];
         for alike in self.posterior.states.chunk_by(|a, b| is_negligible(a) && is_negligible(b)) {
@@ -60,11 +62,68 @@ impl Summary<'_> {
             ]);
         }
         columns::write(out, ">><<", &rows)?;
-        if let [halved, doubled] = self.sensitivity {
-            let (halved, doubled) = (under(halved, best.k), under(doubled, best.k));
-            writeln!(out, "\nP(K = {}) is {halved} with alpha halved, {doubled} doubled.", best.k)?;
+        self.write_sensitivity(out, best.k)
+    }
+
+    fn headline(&self, selected: usize) -> String {
+        let most_probable = format!("The most probable number of states is {selected}");
+        match self.posterior.tied() {
+            _ if self.states.len() == 1 => format!("The number of states is fixed at {selected}."),
+            _ if self.flat && selected == 1 => "No sign of more than one state.".into(),
+            _ if self.flat => format!(
+                "The data say little about the number of states: the smallest that serves is {selected}."
+            ),
+            Some(rival) => {
+                format!("{most_probable}, but it ties with {rival} within the Monte Carlo error.")
+            }
+            None => format!("{most_probable}."),
         }
-        Ok(())
+    }
+
+    fn write_checks(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some((checks, states)) = self.checks.as_ref().zip(self.parameters_at) else {
+            return Ok(());
+        };
+        if checks.passed {
+            return writeln!(out, "The model checks passed at K = {states}.");
+        }
+        writeln!(
+            out,
+            "MODEL CHECKS FAILED at K = {states}. {}",
+            predict::verdict(&checks.failures)
+        )?;
+        writeln!(out, "States may stand in for what the model lacks; hmm check has the details.")
+    }
+
+    fn write_sensitivity(&self, out: &mut dyn Write, selected: usize) -> io::Result<()> {
+        let mut rows = Vec::new();
+        let mut add = |prior: &str, states: &[StateProbability], leader: Option<usize>| {
+            let Some(own) = states.iter().find(|state| state.k == selected) else { return };
+            let rival = leader.filter(|&leader| leader != selected && !self.flat);
+            rows.push(vec![
+                prior.into(),
+                numbers::probability(own.probability),
+                numbers::error(own.probability, own.mcse),
+                rival.map_or(String::new(), |rival| format!("K = {rival} leads")),
+            ]);
+        };
+        for other in self.sensitivity {
+            let is_less = other.alpha < self.priors.alpha();
+            add(
+                if is_less { "alpha halved" } else { "alpha doubled" },
+                &other.states,
+                other.leader(),
+            );
+        }
+        for other in self.emission_sensitivity {
+            let width = if other.width < 1.0 { "half" } else { "twice" };
+            add(&format!("emission priors {width} as wide"), &other.states, other.leader());
+        }
+        if rows.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nP(K = {selected}) under other priors, where it is known to 0.05:\n")?;
+        columns::write(out, "<><<", &rows)
     }
 
     fn write_parameters(&self, out: &mut dyn Write, at: &AtStates) -> io::Result<()> {
@@ -135,18 +194,4 @@ fn statistics(of: &Estimate, spread: f64) -> Vec<String> {
         (None, _) => "-".into(),
     });
     values.map(|value| numbers::to_spread(value, spread)).into_iter().chain(diagnostics).collect()
-}
-
-/// The probability of `selected` under another alpha, and the K that then leads if it is another.
-fn under(sensitivity: &Sensitivity, selected: usize) -> String {
-    let show = |&StateProbability { probability, mcse, .. }: &StateProbability| {
-        let (value, error) = (numbers::probability(probability), numbers::error(probability, mcse));
-        format!("{value} {error}").trim_end().to_string()
-    };
-    let own = sensitivity.states.iter().find(|state| state.k == selected);
-    let own = own.map(show).unwrap_or_default();
-    match sensitivity.leader() {
-        Some(best) if best != selected => format!("{own} (K = {best} leads)"),
-        _ => own,
-    }
 }

@@ -7,6 +7,8 @@ mod sample;
 mod simulate;
 mod statistics;
 
+use std::collections::BTreeSet;
+
 use hmm_core::{Error, Model, Panel, Parameters};
 use serde::{Deserialize, Serialize};
 
@@ -118,6 +120,31 @@ pub struct Checks {
     pub residuals: Vec<Residuals>,
 }
 
+impl Checks {
+    /// The ways in which the data differ from the model.
+    pub fn findings(&self) -> Vec<Finding> {
+        let tests = self.residuals.iter().flat_map(|channel| &channel.tests);
+        let all = (self.comparisons.iter().map(|one| (one.flagged, one.finding)))
+            .chain(tests.map(|test| (test.flagged, test.finding)));
+        let flagged: BTreeSet<Finding> = all.filter(|one| one.0).map(|one| one.1).collect();
+        flagged.into_iter().collect()
+    }
+
+    /// What the model does not reproduce, as phrases.
+    pub fn failures(&self) -> Vec<String> {
+        self.findings().into_iter().map(|finding| finding.describe().into()).collect()
+    }
+}
+
+/// The sentence that sums up some [failures](Checks::failures).
+pub fn verdict(failures: &[String]) -> String {
+    match failures {
+        [] => "The checks found no conflict between the model and the data.".into(),
+        [only] => format!("The model does not reproduce {only}."),
+        [most @ .., last] => format!("The model does not reproduce {} or {last}.", most.join(", ")),
+    }
+}
+
 /// Checks a model against the data it was fitted to. The draws may differ in their number of states.
 ///
 /// Statistics of the data are compared with those of 199 replicates that share its lengths, missing
@@ -135,19 +162,9 @@ pub fn check(
     let residuals = residuals::summarise(&sample, model, draws, seed)?;
     let comparisons = replicates::compare(&sample, model, draws, seed);
 
-    let tests = residuals.iter().flat_map(|channel| &channel.tests);
-    let mut findings: Vec<Finding> = (comparisons.iter().map(|one| (one.flagged, one.finding)))
-        .chain(tests.map(|test| (test.flagged, test.finding)))
-        .filter_map(|(flagged, finding)| flagged.then_some(finding))
-        .collect();
-    findings.sort_unstable();
-    findings.dedup();
-    let phrases: Vec<&str> = findings.iter().map(|finding| finding.describe()).collect();
-    let verdict = match &phrases[..] {
-        [] => "The checks found no conflict between the model and the data.".into(),
-        [only] => format!("The model does not reproduce {only}."),
-        [most @ .., last] => format!("The model does not reproduce {} or {last}.", most.join(", ")),
-    };
     let (steps, sampled) = (sample.panel.steps(), sample.is_partial);
-    Ok(Checks { passed: findings.is_empty(), verdict, steps, sampled, comparisons, residuals })
+    let checks =
+        Checks { passed: true, verdict: String::new(), steps, sampled, comparisons, residuals };
+    let failures = checks.failures();
+    Ok(Checks { passed: failures.is_empty(), verdict: verdict(&failures), ..checks })
 }

@@ -1,205 +1,336 @@
 //! What to do next about the chains over K.
+//!
+//! 1. Every K with a sharp mode that could matter is charted and weighed before the chains are judged.
+//! 2. A K whose odds are in doubt is left to the chains if they will soon have measured them, and is
+//!    otherwise measured outside them.
+//! 3. Chains that are stuck, or slow for want of a chart, get charts of the K where they are.
+//! 4. Chains start afresh if they are in the wrong place, or lack a chart or a jump that they need.
+//! 5. Otherwise they grow until they are precise enough.
 
-use std::collections::BTreeSet;
-
-use super::{Checkpoint, Run, Target, Task, chart, growth, is_stuck, restart};
-use crate::Sampler;
-use crate::survey::{Job, NEGLIGIBLE, Survey};
-use crate::verdict::{Problem, Visits};
+use super::{Stage, Target, Task, WARMUP_RATIO, chart, restart};
+use crate::Length;
+use crate::survey::NEGLIGIBLE;
 
 const TARGET: Target = Target::Across;
-/// A K with this share of the steps gets a chart when mixing is slow.
-const COMMON: f64 = 0.03;
+/// The error of a first look at a K's evidence. Each further try at a doubt asks for this share of the
+/// last one's.
+const FIRST_ERROR: f64 = 0.5;
+const SHARPENING: f64 = 0.7;
+/// A run of a set length tries a doubt this often, so that it takes a foreseeable time.
+const TRIES_AT_SET_LENGTH: u32 = 4;
 /// Chains that are within this factor of measuring a K's odds themselves are left to do so.
 const WITHIN_REACH: f64 = 8.0;
-
+/// Chains that must still grow by this factor are far from done: their visits may yet settle a doubt,
+/// and a new start loses little.
+const FAR_FROM_DONE: f64 = 2.0;
 /// Chains that change K seldom get at least this much work, to give long visits a chance to be seen.
 const THOROUGH: f64 = 1e9;
+/// Charts are made once the chains would otherwise need this many times their cost.
+const WORTH_CHARTING: f64 = 5.0;
+/// Stuck chains that have all their charts are looked into at one review in this many.
+const REVIEWS_A_REMEDY: usize = 3;
+/// After this many reviews, blind jumps have failed, and a spare state is annealed too.
+const REVIEWS_BEFORE_ANNEALING: usize = 5;
+/// The least and most that chains grow by between reviews, and at a new start. Long visits make new
+/// starts likelier, so the next run must be long enough to see its own.
+const GROWTH: (f64, f64) = (1.15, 2.0);
+const GROWTH_AT_RESTART: (f64, f64) = (1.5, 4.0);
 
-impl Checkpoint {
-    /// The next tasks, and the most probable K once there are draws.
-    pub(super) fn review_across(&mut self, job: Job<'_>) -> (Vec<Task>, Option<usize>) {
-        let (favourite, length) = (self.survey.favourite(&self.settings), self.settings.length);
-        let stretch = self.first_stretch(favourite, job);
-        let Some(run) = self.runs.get_mut(&TARGET) else {
-            let exploration = length.map_or(stretch, |length| length.warmup / 2);
-            return (self.opening(favourite, exploration, job), None);
-        };
-        run.reviews += 1;
-        let run = &self.runs[&TARGET];
-        let visits = Visits::of(run.chains.traces(), &self.settings);
-        if let Some(visits) = visits.as_ref().filter(|_| run.reviews > 1) {
-            self.error = Some(visits.least_precise().mcse);
-            return (self.continuation(visits, job), Some(visits.selected));
+/// A K whose odds against the leader the chains may have wrong.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Doubt {
+    pub k: usize,
+    /// How often it has been measured outside the chains.
+    pub tries: u32,
+    /// How many times longer the chains must run to measure it by their own visits.
+    pub shortfall: f64,
+    /// Whether they make next to no visits to it.
+    pub is_unvisited: bool,
+    /// Whether it seems to deserve more visits, and whether it surely does.
+    pub is_underrated: bool,
+    pub is_missed: bool,
+    /// Whether the chains jump into a chart of it.
+    pub has_jumps: bool,
+    /// The log odds that it must be shown to lie below.
+    pub ceiling: f64,
+}
+
+/// A K where the chains spend a good share of their time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Haunt {
+    pub k: usize,
+    /// The work of the charts that it lacks.
+    pub chart_work: f64,
+    pub has_spare_state: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub stage: Stage,
+    pub length: Option<Length>,
+    /// The iterations of a first stretch of warm-up or of sampling.
+    pub stretch: usize,
+    /// The work that a weighing or a comparison may take.
+    pub budget: f64,
+    /// The K that the survey favours, and the one that the chains do.
+    pub favourite: usize,
+    pub leader: usize,
+    /// Whether several K with sharp modes could matter, and those of them that lack a chart.
+    pub is_contested: bool,
+    pub uncharted: Vec<usize>,
+    pub reviews: usize,
+    /// The iterations and the work since warm-up.
+    pub iterations: usize,
+    pub work: f64,
+    /// How many times longer the chains must run to pass their diagnostics.
+    pub growth: f64,
+    pub is_stuck: bool,
+    /// Whether they change K, but too seldom to need no help.
+    pub is_sluggish: bool,
+    /// Where chains that could use help spend their time.
+    pub haunts: Vec<Haunt>,
+    pub doubts: Vec<Doubt>,
+    /// Whether a chain is where there is no mass, or they all lack the chart of a mode that has some.
+    pub is_misplaced: bool,
+    /// Whether chains that could use help lack a chart that the survey has.
+    pub is_outdated: bool,
+}
+
+/// The next tasks; none if the chains need nothing more.
+pub fn next(found: &Findings) -> Vec<Task> {
+    if !found.uncharted.is_empty() {
+        return examine(found);
+    }
+    let (stretch, length) = (found.stretch, found.length);
+    match found.stage {
+        Stage::Absent => {
+            let iterations = length.map_or(stretch, |length| length.warmup / 2);
+            let first = iterations / 4;
+            vec![
+                Task::Start(TARGET),
+                Task::Extend(TARGET, first),
+                Task::Retune(TARGET),
+                Task::Extend(TARGET, iterations - first),
+            ]
         }
-        let (warmup, draws) = length.map_or((stretch / 4, 2 * stretch), |length| {
-            (length.warmup - length.warmup / 2, length.draws)
-        });
-        let mut tasks = visits.map_or_else(Vec::new, |visits| {
-            self.remedies(&visits, is_stuck(&visits.problems(&self.settings)), 0.0, job)
-        });
-        tasks.extend(restart(TARGET, warmup, draws));
-        (tasks, None)
-    }
-
-    /// Charts and weighs each K with sharp modes that could matter, and lets the chains explore.
-    fn opening(&self, favourite: usize, iterations: usize, job: Job<'_>) -> Vec<Task> {
-        let contenders = self.survey.contenders(favourite, &self.settings);
-        let first_look = |&states: &usize| {
-            let weigh = (contenders.len() > 1).then_some(Task::Weigh(states, 0.5, 0.0));
-            chart(states).into_iter().chain(weigh)
-        };
-        let bound = |&states: &usize| Task::Bound {
-            pair: [states, favourite],
-            ceiling: -NEGLIGIBLE,
-            se: 0.6,
-            budget: 3.0 * Survey::chart_work(states, job),
-        };
-        let exploration = [
-            Task::Start(TARGET),
-            Task::Extend(TARGET, iterations / 4),
-            Task::Retune(TARGET),
-            Task::Extend(TARGET, iterations - iterations / 4),
-        ];
-        let looks = contenders.iter().flat_map(first_look);
-        looks.chain(contenders.iter().map(bound)).chain(exploration).collect()
-    }
-
-    /// What chains that are past their warm-up still need.
-    fn continuation(&mut self, visits: &Visits, job: Job<'_>) -> Vec<Task> {
-        let (run, is_open_ended) = (&self.runs[&TARGET], self.settings.length.is_none());
-        let problems = visits.problems(&self.settings);
-        let is_in_reach = |doubt: &Problem| matches!(*doubt, Problem::UncertainNeighbour(states) if is_open_ended && visits.shortfall(states) <= WITHIN_REACH);
-        let (in_reach, doubts): (Vec<_>, Vec<_>) =
-            visits.doubts(&self.survey, &self.settings).into_iter().partition(is_in_reach);
-        let growth = (in_reach.iter().filter_map(Problem::states))
-            .map(|states| visits.shortfall(states))
-            .chain(
-                (!run.is_lively() && run.changes().sum::<f64>() > 0.0)
-                    .then(|| THOROUGH / run.work().max(1e7)),
-            )
-            .fold(growth(&problems, self.settings.precision), f64::max);
-        let underrated = self.underrated(&doubts, visits);
-        // Jumps into a K that gets too few visits are worth a new start, but only every so often.
-        let lacks_jumps = |states: &usize| {
-            !run.recipe.jumps_to(*states)
-                && self.doubts.get(states).is_none_or(|tries| tries % 2 == 0)
-        };
-        let missed: Vec<usize> = underrated.iter().copied().filter(lacks_jumps).collect();
-
-        let (iterations, is_short) = (run.iterations(), growth > 1.0 || !underrated.is_empty());
-        let remedies = self.remedies(visits, is_stuck(&problems), (growth - 1.0) * run.work(), job);
-        let starts_afresh = !missed.is_empty()
-            || !remedies.is_empty()
-            || !self.stranded(TARGET, job.engine).is_empty()
-            || (is_short && run.has_overrun(iterations))
-            || (growth > 2.0 && self.is_outdated(run, visits));
-        let is_late = growth < 2.0 || !is_open_ended;
-        let mut tasks: Vec<Task> = (doubts.iter().filter_map(Problem::states))
-            .flat_map(|states| self.settle(states, missed.contains(&states), visits, is_late))
-            .collect();
-        if is_open_ended && starts_afresh {
-            tasks.extend(remedies);
-            // Long visits make restarts likelier, so the next run must be long enough to see its own.
-            let longer = iterations as f64 * (growth / 3.0).clamp(1.5, 4.0);
-            tasks.extend(restart(TARGET, iterations / 8, (longer as usize).max(100)));
-        } else if is_open_ended && is_short {
-            let longer = iterations as f64 * growth.clamp(1.15, 2.0);
-            tasks.push(Task::Extend(TARGET, longer as usize + 1));
+        Stage::Exploring => {
+            let (warmup, draws) = length.map_or((stretch / 4, 2 * stretch), |length| {
+                (length.warmup - length.warmup / 2, length.draws)
+            });
+            first_aid(found).into_iter().chain(restart(TARGET, warmup, draws)).collect()
         }
-        tasks
-    }
-
-    /// The K in doubt that seem to get too few visits.
-    fn underrated(&self, doubts: &[Problem], visits: &Visits) -> Vec<usize> {
-        let is_underrated = |doubt: &&Problem| match **doubt {
-            Problem::UncertainNeighbour(states) => {
-                visits.is_underrated(states, &self.survey, &self.settings)
+        Stage::Sampling => match length {
+            Some(length) if found.iterations < length.draws => {
+                vec![Task::Extend(TARGET, length.draws)]
             }
-            _ => true,
+            Some(_) => {
+                let open = found.doubts.iter().filter(|doubt| doubt.tries < TRIES_AT_SET_LENGTH);
+                open.flat_map(|doubt| settle(doubt, found)).collect()
+            }
+            None => continuation(found),
+        },
+    }
+}
+
+/// Rule 1.
+fn examine(found: &Findings) -> Vec<Task> {
+    let mut tasks = Vec::new();
+    for &states in &found.uncharted {
+        tasks.extend(chart(states));
+        tasks.push(match found.is_contested {
+            true => Task::Weigh { states, se: FIRST_ERROR, budget: 0.0 },
+            false => Task::Rank { states, budget: 0.0 },
+        });
+    }
+    for &states in found.uncharted.iter().filter(|&&states| states != found.favourite) {
+        let pair = [states, found.favourite];
+        tasks.push(Task::Bound {
+            pair,
+            ceiling: -NEGLIGIBLE,
+            se: FIRST_ERROR,
+            budget: found.budget,
+        });
+    }
+    tasks
+}
+
+/// Chains that disagree after exploring may have found a new mode, or may not yet have come down from
+/// a K that is quickly shown to have no mass.
+fn first_aid(found: &Findings) -> Vec<Task> {
+    if !found.is_stuck || found.haunts.is_empty() {
+        return Vec::new();
+    }
+    let mut tasks = vec![Task::Inspect(TARGET), Task::Search(None)];
+    for haunt in found.haunts.iter().filter(|haunt| haunt.k != found.favourite) {
+        let (pair, ceiling) = ([haunt.k, found.favourite], -0.5 * NEGLIGIBLE);
+        // Any budget buys one piece of work.
+        tasks.push(Task::Bound { pair, ceiling, se: 2.0 * FIRST_ERROR, budget: 1.0 });
+    }
+    tasks
+}
+
+/// Rules 2 to 5.
+fn continuation(found: &Findings) -> Vec<Task> {
+    let (in_reach, doubts): (Vec<&Doubt>, Vec<&Doubt>) =
+        found.doubts.iter().partition(|doubt| !doubt.is_missed && doubt.shortfall <= WITHIN_REACH);
+    let mut growth = in_reach.iter().map(|doubt| doubt.shortfall).fold(found.growth, f64::max);
+    if found.is_sluggish {
+        growth = growth.max(THOROUGH / found.work.max(1.0));
+    }
+
+    let mut tasks = Vec::new();
+    for doubt in &doubts {
+        if growth < FAR_FROM_DONE || doubt.is_unvisited || needs_jumps(doubt) {
+            tasks.extend(settle(doubt, found));
+        }
+    }
+    let remedies = remedies(found, growth);
+    let starts_afresh = found.is_misplaced
+        || !remedies.is_empty()
+        || doubts.iter().any(|doubt| needs_jumps(doubt))
+        || (found.is_outdated && growth > FAR_FROM_DONE);
+    let times = |factor: f64| (found.iterations as f64 * factor) as usize + 1;
+    if starts_afresh {
+        let longer = times((growth / 3.0).clamp(GROWTH_AT_RESTART.0, GROWTH_AT_RESTART.1));
+        tasks.extend(remedies);
+        tasks.extend(restart(TARGET, found.iterations / WARMUP_RATIO, longer.max(found.stretch)));
+    } else if growth > 1.0 || doubts.iter().any(|doubt| doubt.is_underrated) {
+        tasks.push(Task::Extend(TARGET, times(growth.clamp(GROWTH.0, GROWTH.1))));
+    }
+    tasks
+}
+
+/// Jumps into a K that gets too few visits are worth a new start, but only at every other try.
+fn needs_jumps(doubt: &Doubt) -> bool {
+    doubt.is_underrated && !doubt.has_jumps && doubt.tries.is_multiple_of(2)
+}
+
+/// Rule 2: measures a K's odds outside the chains, more precisely at each try.
+fn settle(doubt: &Doubt, found: &Findings) -> Vec<Task> {
+    let (pair, budget) = ([doubt.k, found.leader], found.budget);
+    let se = FIRST_ERROR * SHARPENING.powi(doubt.tries as i32);
+    let mut tasks = vec![Task::Search(Some(doubt.k.max(found.leader)))];
+    for states in pair.into_iter().filter(|_| needs_jumps(doubt)) {
+        tasks.extend(chart(states));
+        tasks.push(Task::Weigh { states, se, budget });
+    }
+    tasks.push(Task::Bound { pair, ceiling: doubt.ceiling, se, budget });
+    tasks
+}
+
+/// Rule 3.
+fn remedies(found: &Findings, growth: f64) -> Vec<Task> {
+    let cost: f64 = found.haunts.iter().map(|haunt| haunt.chart_work).sum();
+    let is_slow = cost > 0.0 && (growth - 1.0) * found.work > WORTH_CHARTING * cost;
+    let is_due = cost > 0.0 || found.reviews.is_multiple_of(REVIEWS_A_REMEDY);
+    if found.haunts.is_empty() || !(is_slow || found.is_stuck && is_due) {
+        return Vec::new();
+    }
+    let mut tasks = Vec::from_iter(found.is_stuck.then_some(Task::Inspect(TARGET)));
+    for haunt in &found.haunts {
+        tasks.extend(chart(haunt.k));
+        if !haunt.has_spare_state || found.reviews > REVIEWS_BEFORE_ANNEALING {
+            tasks.push(Task::Weigh { states: haunt.k, se: FIRST_ERROR, budget: found.budget });
+        }
+    }
+    tasks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::outline;
+    use super::*;
+
+    const AFRESH: &str = "Retune Extend(100) Discard Extend(1201)";
+
+    #[test]
+    fn each_finding_gets_its_tasks() {
+        let done = || Findings {
+            stretch: 200,
+            favourite: 2,
+            leader: 2,
+            reviews: 2,
+            iterations: 800,
+            work: 1e9,
+            growth: 1.0,
+            ..Findings::default()
         };
-        doubts.iter().filter(is_underrated).filter_map(Problem::states).collect()
-    }
-
-    /// Whether a new start would give the chains charts that they lack, or a far better boost.
-    fn is_outdated(&self, run: &Run, visits: &Visits) -> bool {
-        let (ours, best) = (run.chains.boost(), visits.boost());
-        let misfit = |states: usize| (ours.at(states) / best.at(states)).ln().abs();
-        let is_misboosted = misfit(best.above()).max(misfit(best.above() + 1)) > 1.3;
-        self.settings.sampler == Sampler::Auto
-            && !run.is_lively()
-            && (is_misboosted || run.recipe.is_outdated(&self.survey))
-    }
-
-    /// What to learn about the posterior so that chains that are stuck or slow do better.
-    fn remedies(
-        &self,
-        visits: &Visits,
-        is_stuck: bool,
-        work_needed: f64,
-        job: Job<'_>,
-    ) -> Vec<Task> {
-        let (run, favourite) = (&self.runs[&TARGET], self.survey.favourite(&self.settings));
-        if self.settings.sampler == Sampler::Textbook || run.is_lively() {
-            return Vec::new();
+        let far = Doubt { k: 3, shortfall: f64::INFINITY, is_unvisited: true, ..Doubt::default() };
+        let missed = Doubt { is_missed: true, is_underrated: true, ..far };
+        let doubting = |doubt| Findings { doubts: vec![doubt], ..done() };
+        let spare = |chart_work| vec![Haunt { k: 3, chart_work, has_spare_state: true }];
+        let length = Some(Length { warmup: 100, draws: 800 });
+        let cases = [
+            ("nothing amiss", done(), String::new()),
+            (
+                "no chains yet",
+                Findings { stage: Stage::Absent, ..done() },
+                "Start Extend(50) Retune Extend(150)".into(),
+            ),
+            (
+                "a contender is examined before anything else",
+                Findings { uncharted: vec![5], is_contested: true, growth: 9.0, ..done() },
+                "Search Chart(5) Weigh(5) Bound(5)".into(),
+            ),
+            (
+                "stuck while exploring",
+                Findings { stage: Stage::Exploring, is_stuck: true, haunts: spare(1e9), ..done() },
+                "Inspect Search Bound(3) Retune Extend(50) Discard Extend(400)".into(),
+            ),
+            ("imprecise", Findings { growth: 50.0, ..done() }, "Extend(1601)".into()),
+            (
+                "few changes of K in little work",
+                Findings { is_sluggish: true, work: 1e8, ..done() },
+                "Extend(1601)".into(),
+            ),
+            ("a doubt in reach", doubting(Doubt { shortfall: 1.5, ..far }), "Extend(1201)".into()),
+            ("a doubt out of reach", doubting(far), "Search Bound(3)".into()),
+            (
+                "a missed K gets charts and jumps",
+                doubting(missed),
+                format!(
+                    "Search Search Chart(3) Weigh(3) Search Chart(2) Weigh(2) Bound(3) {AFRESH}"
+                ),
+            ),
+            (
+                "a missed K that has jumps gets more draws",
+                doubting(Doubt { has_jumps: true, ..missed }),
+                "Search Bound(3) Extend(920)".into(),
+            ),
+            ("a chain in a light mode", Findings { is_misplaced: true, ..done() }, AFRESH.into()),
+            (
+                "slow for want of a cheap chart",
+                Findings { growth: 3.0, haunts: spare(1e8), ..done() },
+                format!("Search Chart(3) {AFRESH}"),
+            ),
+            (
+                "slow, but a chart costs more",
+                Findings { growth: 3.0, haunts: spare(1e9), ..done() },
+                "Extend(1601)".into(),
+            ),
+            (
+                "stuck for long",
+                Findings { is_stuck: true, reviews: 6, haunts: spare(0.0), ..done() },
+                format!("Inspect Search Chart(3) Weigh(3) {AFRESH}"),
+            ),
+            (
+                "a set length is never exceeded",
+                Findings { length, growth: 9.0, is_misplaced: true, ..done() },
+                String::new(),
+            ),
+            (
+                "a set length gives up on a doubt",
+                Findings { length, ..doubting(Doubt { tries: 4, ..far }) },
+                String::new(),
+            ),
+            (
+                "a set length that was cut short",
+                Findings { length, iterations: 10, ..done() },
+                "Extend(800)".into(),
+            ),
+        ];
+        for (case, found, expected) in cases {
+            assert_eq!(outline(&next(&found)), expected, "{case}");
         }
-        let boost = run.chains.boost();
-        let common =
-            visits.states.iter().filter(|state| state.probability * boost.at(state.k) >= COMMON);
-        let wanted: BTreeSet<usize> = (common.map(|state| state.k).chain([favourite]))
-            .filter(|&states| !self.survey.is_ruled_out(states, favourite))
-            .collect();
-        if is_stuck && run.reviews <= 1 {
-            // A chain that has not come down may be at a K that is quickly shown to have no mass.
-            let bound = |states: usize| Task::Bound {
-                pair: [states, favourite],
-                ceiling: -0.5 * NEGLIGIBLE,
-                se: 1.0,
-                budget: 1.0,
-            };
-            let bounds = wanted.into_iter().map(bound);
-            return [Task::Inspect(TARGET), Task::Refine(None)].into_iter().chain(bounds).collect();
-        }
-        let cost: f64 = (wanted.iter().filter(|&&states| !self.survey.is_charted(states)))
-            .map(|&states| Survey::chart_work(states, job))
-            .sum();
-        let is_slow = cost > 0.0 && work_needed > 5.0 * cost;
-        if !(is_slow || is_stuck && (cost > 0.0 || run.reviews.is_multiple_of(3))) {
-            return Vec::new();
-        }
-        // A spare state needs annealing only if other jumps have failed with the help of its chart.
-        let weigh = |states: usize| {
-            (states <= self.survey.supported() + usize::from(run.reviews > 5))
-                .then_some(Task::Weigh(states, 0.5, self.budget(TARGET)))
-        };
-        let tasks =
-            wanted.into_iter().flat_map(|states| chart(states).into_iter().chain(weigh(states)));
-        is_stuck.then_some(Task::Inspect(TARGET)).into_iter().chain(tasks).collect()
-    }
-
-    /// The next thing to try about a K in doubt. Until the chains are nearly done, their own visits
-    /// may yet settle it, unless they make next to none.
-    fn settle(
-        &mut self,
-        states: usize,
-        is_missed: bool,
-        visits: &Visits,
-        is_late: bool,
-    ) -> Vec<Task> {
-        if !(is_late || is_missed || visits.at(states).probability < 1e-3) {
-            return Vec::new();
-        }
-        let tries = *self.doubts.entry(states).and_modify(|tries| *tries += 1).or_default();
-        if self.settings.length.is_some() && tries > 3 {
-            return Vec::new();
-        }
-        let (pair, se, budget) =
-            ([states, visits.selected], 0.6 * 0.7_f64.powi(tries as i32), self.budget(TARGET));
-        let bound =
-            Task::Bound { pair, ceiling: visits.ceiling(states, &self.settings), se, budget };
-        let jumps = (pair.into_iter().filter(|_| is_missed))
-            .flat_map(|states| chart(states).into_iter().chain([Task::Weigh(states, se, budget)]));
-        let searches = [Task::Search(states.max(visits.selected)), Task::Refine(None)];
-        searches.into_iter().chain(jumps).chain([bound]).collect()
     }
 }

@@ -1,69 +1,111 @@
 //! What to do next about the chains that are held at one K.
+//!
+//! 1. The modes of that K are charted, and ranked if there are several, before the chains are judged.
+//! 2. Chains start afresh if they are stuck or in the wrong place.
+//! 3. Otherwise they grow until they pass their diagnostics, and then the posterior mode is found.
 
-use hmm_mcmc::Draws;
+use super::{Stage, Target, Task, WARMUP_RATIO, chart, restart};
+use crate::Length;
 
-use super::{Checkpoint, Target, Task, chart, growth, is_stuck, restart};
-use crate::survey::Job;
-use crate::verdict::{MIN_ESS, judge_parameters};
+/// Chains get this many reviews to come together by themselves.
+const REVIEWS_OF_GRACE: usize = 2;
+/// Chains aim this far past what their diagnostics ask for, and grow by a factor in this range.
+const MARGIN: f64 = 1.2;
+const GROWTH: (f64, f64) = (1.5, 3.0);
 
-/// The work that chains at one K get even if they need less.
-const GENEROUS: f64 = 1.5e8;
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub states: usize,
+    pub stage: Stage,
+    pub length: Option<Length>,
+    /// The iterations of warm-up, and of a first stretch of sampling.
+    pub warmup: usize,
+    pub draws: usize,
+    /// The work that ranking the modes may take.
+    pub budget: f64,
+    pub is_charted: bool,
+    pub reviews: usize,
+    /// The iterations since warm-up.
+    pub iterations: usize,
+    /// How many times longer the chains must run to pass their diagnostics.
+    pub growth: f64,
+    pub is_stuck: bool,
+    /// Whether a chain is where there is no mass, or they all lack the chart of a mode that has some.
+    pub is_misplaced: bool,
+    pub has_summit: bool,
+}
 
-impl Checkpoint {
-    pub(super) fn review_at(&mut self, states: usize, job: Job<'_>) -> Vec<Task> {
-        let (target, length) = (Target::At(states), self.settings.length);
-        let weigh = Task::Weigh(states, 0.3, self.budget(target));
-        let has_rivals = self.survey.regions_at(states).count() > 1;
-        let Some(run) = self.runs.get_mut(&target) else {
-            return chart(states).into_iter().chain([Task::Start(target)]).collect();
+/// The next tasks; none if the chains need nothing more.
+pub fn next(found: &Findings) -> Vec<Task> {
+    let (states, iterations) = (found.states, found.iterations);
+    let target = Target::At(states);
+    let examine = chart(states).into_iter().chain([Task::Rank { states, budget: found.budget }]);
+    let Length { warmup, draws } =
+        found.length.unwrap_or(Length { warmup: found.warmup, draws: found.draws });
+    let is_lost = found.is_misplaced || (found.is_stuck && found.reviews > REVIEWS_OF_GRACE);
+    match found.stage {
+        Stage::Absent => {
+            examine.chain([Task::Start(target), Task::Extend(target, warmup)]).collect()
+        }
+        _ if !found.is_charted => examine.collect(),
+        Stage::Exploring => restart(target, 0, draws).into(),
+        _ if found.length.is_some() && iterations < draws => vec![Task::Extend(target, draws)],
+        _ if found.length.is_none() && is_lost => {
+            let longer = (iterations as f64 * GROWTH.0) as usize + 1;
+            let afresh = restart(target, iterations / WARMUP_RATIO, longer);
+            [Task::Inspect(target)].into_iter().chain(examine).chain(afresh).collect()
+        }
+        _ if found.length.is_none() && found.growth > 1.0 => {
+            let factor = (MARGIN * found.growth).clamp(GROWTH.0, GROWTH.1);
+            vec![Task::Extend(target, (iterations as f64 * factor) as usize + 1)]
+        }
+        _ if !found.has_summit => vec![Task::Summit(states)],
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::outline;
+    use super::*;
+
+    #[test]
+    fn each_finding_gets_its_tasks() {
+        let done = || Findings {
+            states: 3,
+            warmup: 100,
+            draws: 500,
+            is_charted: true,
+            reviews: 2,
+            iterations: 800,
+            growth: 1.0,
+            has_summit: true,
+            ..Findings::default()
         };
-        run.reviews += 1;
-        let run = &self.runs[&target];
-        if run.reviews == 1 {
-            let warmup = length.map_or(self.first_stretch(states, job) / 2, |length| length.warmup);
-            let rivalry = [weigh, Task::Retune(target)].into_iter().filter(|_| has_rivals);
-            return rivalry.chain([Task::Extend(target, warmup)]).collect();
-        }
-        if run.reviews == 2 {
-            // With one K allowed the parameters are the whole answer, and repay the search with more draws.
-            let (work, most) = if self.settings.jumps() {
-                (GENEROUS, 1000.0)
-            } else {
-                (15.0 * GENEROUS, run.capacity as f64)
-            };
-            let affordable = work / run.chains.iteration_work().unwrap_or(work);
-            let least = 1.5 * MIN_ESS / self.settings.chains as f64;
-            let draws =
-                length.map_or(affordable.min(most).max(least) as usize, |length| length.draws);
-            return restart(target, 0, draws).into();
-        }
-        let is_judged = length.is_none() && !run.has_passed;
-        let draws = is_judged
-            .then(|| Draws::new(job.engine.model(), run.chains.traces().to_vec()))
-            .flatten();
-        let problems = draws
-            .as_ref()
-            .map_or_else(Vec::new, |draws| judge_parameters(job.engine.model(), draws));
-        let is_stranded = length.is_none() && !self.stranded(target, job.engine).is_empty();
-        let longer =
-            (run.iterations() as f64 * (1.2 * growth(&problems, 1.0)).clamp(1.5, 3.0)) as usize;
-        if is_stranded || (is_stuck(&problems) && run.reviews > 3) {
-            let remedies = [Task::Inspect(target)].into_iter().chain(chart(states)).chain([weigh]);
-            remedies
-                .chain(restart(target, run.iterations() / 8, run.iterations() * 3 / 2))
-                .collect()
-        } else if !problems.is_empty() {
-            vec![Task::Extend(target, longer)]
-        } else {
-            self.runs.entry(target).and_modify(|run| {
-                run.has_passed = length.is_none();
-                run.judged = draws.or(run.judged.take());
-            });
-            self.requested.remove(&states);
-            (!self.summits.contains_key(&states))
-                .then_some(Task::Summit(states))
-                .into_iter()
-                .collect()
+        let afresh = "Inspect Search Chart(3) Rank Retune Extend(100) Discard Extend(1201)";
+        let length = Some(Length { warmup: 10, draws: 800 });
+        let stuck = || Findings { is_stuck: true, growth: 20.0, ..done() };
+        for (case, found, expected) in [
+            ("nothing amiss", done(), ""),
+            (
+                "no chains yet",
+                Findings { stage: Stage::Absent, ..done() },
+                "Search Chart(3) Rank Start Extend(100)",
+            ),
+            (
+                "warm",
+                Findings { stage: Stage::Exploring, ..done() },
+                "Retune Extend(0) Discard Extend(500)",
+            ),
+            ("a new mode", Findings { is_charted: false, ..done() }, "Search Chart(3) Rank"),
+            ("a chain in a light mode", Findings { is_misplaced: true, ..done() }, afresh),
+            ("stuck at first", stuck(), "Extend(2401)"),
+            ("still stuck", Findings { reviews: 3, ..stuck() }, afresh),
+            ("passed", Findings { has_summit: false, ..done() }, "Summit"),
+            ("a set length is never exceeded", Findings { length, reviews: 3, ..stuck() }, ""),
+            ("a set length cut short", Findings { length, iterations: 5, ..done() }, "Extend(800)"),
+        ] {
+            assert_eq!(outline(&next(&found)), expected, "{case}");
         }
     }
 }

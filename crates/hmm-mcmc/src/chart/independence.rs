@@ -1,4 +1,4 @@
-//! Metropolis kernels that need one likelihood a step.
+//! The Metropolis kernel that needs one likelihood a step.
 
 use hmm_core::{Generator, random};
 use rand::RngExt;
@@ -6,7 +6,6 @@ use rand::RngExt;
 use super::frame::square;
 use super::hamiltonian::Particle;
 use super::{Chart, Locator};
-use crate::metropolis::AdaptiveMetropolis;
 use crate::{Info, Kernel, State, Workspace};
 
 /// The share of independence proposals that keep part of the present position. They free a chain from
@@ -49,6 +48,10 @@ fn log_proposal(chart: &Chart, white: &[f64]) -> f64 {
 }
 
 impl Kernel for Independence<'_> {
+    fn name(&self) -> &'static str {
+        "independence"
+    }
+
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
         let Self { charts, locator, particle, left_at, white, known } = self;
         let current = known.filter(|_| left_at == state.parameters.values()).or_else(|| {
@@ -91,48 +94,6 @@ impl Kernel for Independence<'_> {
             std::mem::swap(white, &mut particle.position);
         }
         *known = Some((index, if info.accepted { after } else { before }));
-        info
-    }
-}
-
-/// [`AdaptiveMetropolis`] on the likelihood with the paths summed out, as each chart's pilot left it.
-#[derive(Debug)]
-pub struct Walk<'a> {
-    charts: &'a [Chart],
-    locator: Locator,
-    position: Vec<f64>,
-    pub(super) walks: Vec<AdaptiveMetropolis>,
-}
-
-impl<'a> Walk<'a> {
-    /// The kernel for states that one of `charts` owns. It leaves others alone.
-    pub fn new(charts: &'a [Chart]) -> Self {
-        let walks = charts.iter().map(|chart| chart.walk.clone()).collect();
-        Self { charts, locator: Locator::default(), position: Vec::new(), walks }
-    }
-}
-
-impl Kernel for Walk<'_> {
-    fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        let Self { charts, locator, position, walks } = self;
-        let Some(index) = locator.place(charts, state, workspace) else { return Info::REFUSED };
-        position.clone_from(&locator.free);
-        let mut density = workspace.free_density(&state.parameters, state.log_likelihood);
-        let mut log_likelihood = f64::NAN;
-        let target = |free: &[f64]| {
-            log_likelihood = workspace.propose_free(state.states(), free, None);
-            let inside = log_likelihood.is_finite() && locator.admits(charts, index, workspace);
-            if inside {
-                workspace.free_density(&workspace.proposal, log_likelihood)
-            } else {
-                f64::NEG_INFINITY
-            }
-        };
-        let info = walks[index].step(position, &mut density, target, rng);
-        if info.accepted {
-            std::mem::swap(&mut state.parameters, &mut workspace.proposal);
-            state.log_likelihood = log_likelihood;
-        }
         info
     }
 }
