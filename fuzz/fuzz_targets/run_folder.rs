@@ -15,7 +15,7 @@ use hmm_core::{ChainPrior, Engine};
 use hmm_rj::{Fit, Length, Sampler, Settings};
 use tempfile::TempDir;
 
-const FILES: [&str; 3] = ["run.json", "data.bin", "checkpoint.bin"];
+const FILES: [&str; 3] = ["run.json", "data.msgpack", "record.msgpack"];
 
 static PLACE: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 static RUNS: LazyLock<[[Vec<u8>; 3]; 2]> = LazyLock::new(|| {
@@ -63,11 +63,11 @@ fn reseal(parent: u32, file: &mut [u8]) -> Option<u32> {
     Some(u32::from_le_bytes(*sum))
 }
 
-fn mend([manifest, data, checkpoint]: &mut [Vec<u8>; 3]) {
+fn mend([manifest, data, record]: &mut [Vec<u8>; 3]) {
     let mut json: serde_json::Value = serde_json::from_slice(manifest).unwrap();
     json["data_checksum"] = reseal(0, data).into();
     *manifest = json.to_string().into();
-    reseal(crc32fast::hash(manifest), checkpoint);
+    reseal(crc32fast::hash(manifest), record);
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -1,7 +1,7 @@
 //! The figures that a fit gives for other priors, against direct fits under those priors.
 
-use hmm_core::{ChainPrior, Engine};
-use hmm_rj::{Sensitivity, Settings, StateProbability};
+use hmm_core::{ChainPrior, Engine, Model};
+use hmm_rj::{EmissionSensitivity, Posterior, Sensitivity, Settings, StateProbability};
 use rand::RngExt;
 
 use super::capped::Cap;
@@ -26,11 +26,28 @@ struct Pair {
     direct: Option<Vec<StateProbability>>,
 }
 
-/// The name of the prior that `entry` speaks of, and the data under it.
-fn under_prior(engine: &Engine, entry: &Sensitivity) -> Result<(String, Engine)> {
-    let own = engine.model().chain_prior();
-    let prior = ChainPrior::new(entry.alpha, own.sticky(), own.initial())?;
-    Ok((format!("α = {}", entry.alpha), engine.clone().with_chain_prior(prior)))
+/// Each other prior that a fit shows figures for: its name, the data under it, and the figures.
+fn variants(
+    engine: &Engine,
+    posterior: Posterior,
+) -> Result<Vec<(String, Engine, Vec<StateProbability>)>> {
+    let (own, mut found) = (*engine.model().chain_prior(), Vec::new());
+    for Sensitivity { alpha, states } in posterior.sensitivity {
+        let prior = ChainPrior::new(alpha, own.sticky(), own.initial())?;
+        found.push((format!("α = {alpha}"), engine.clone().with_chain_prior(prior), states));
+    }
+    for EmissionSensitivity { width, states } in posterior.emission_sensitivity {
+        let families = engine.model().slots().iter().map(|slot| slot.family().widened(width));
+        let families: Vec<_> =
+            families.collect::<Option<_>>().ok_or("a prior cannot be widened")?;
+        let model = Model::from_families(families)?.with_chain_prior(own);
+        found.push((
+            format!("emissions × {width}"),
+            Engine::new(engine.panel().clone(), &model)?,
+            states,
+        ));
+    }
+    Ok(found)
 }
 
 /// `None` if the main fit does not converge.
@@ -40,13 +57,12 @@ fn pairs(engine: &Engine, seed: u64, cap: Cap) -> Result<Option<Vec<Pair>>> {
         return Ok(None);
     }
     let mut pairs = Vec::new();
-    for (entry, offset) in posterior.sensitivity.into_iter().zip(1..) {
-        let (prior, engine) = under_prior(engine, &entry)?;
+    for ((prior, engine, shown), offset) in variants(engine, posterior)?.into_iter().zip(1..) {
         let seed = seed.wrapping_add(offset);
         let settings = Settings { seed, precision: DIRECT_PRECISION, ..Settings::default() };
         let direct = cap.fit_with(&engine, &settings)?;
         let direct = direct.posterior.converged().then_some(direct.posterior.states);
-        pairs.push(Pair { prior, shown: entry.states, direct });
+        pairs.push(Pair { prior, shown, direct });
     }
     Ok(Some(pairs))
 }

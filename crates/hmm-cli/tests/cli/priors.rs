@@ -13,7 +13,7 @@ fn a_columns_prior_overrides_its_familys_and_both_are_used_as_given() {
         json!([{ "family": "poisson", "shape": 2.0, "rate": 0.5 },
                { "family": "poisson", "shape": 1.0, "rate": 1.0 },
                { "family": "gaussian", "m": 0.0, "s": 2.0, "shape": 3.0, "scale": 4.0,
-                 "floor": 0.0, "heaps": [] }])
+                 "variance": "inverse_gamma", "floor": 0.0, "heaps": [] }])
     );
 }
 

@@ -121,8 +121,14 @@ fn the_headline_owns_to_a_tie_and_to_the_limit_on_states() {
     assert!(page(&folder).contains("<h1>The data point to 2 hidden states or more.</h1>"));
     // One observation says nothing of K. A tie is missed once in 20 seeds.
     folder.write("data.csv", "id,time,y\n1,1,1\n");
-    folder.output(&format!("{FIT} --value y --states 1..2 --force"));
-    assert!(page(&folder).contains("<h1>The data do not decide between 1 and 2 hidden states."));
+    folder.output(&format!("{FIT} --value y --states 2..3 --force"));
+    assert!(page(&folder).contains("<h1>The data do not decide between 2 and 3 hidden states."));
+    let text = folder.output(&format!("{FIT} --value y --states 1..4 --force"));
+    assert!(page(&folder).contains("<h1>No sign of more than one state."));
+    assert!(
+        text.contains("No sign of more than one state.") && text.contains("at K = 1,"),
+        "{text}"
+    );
 }
 
 #[test]

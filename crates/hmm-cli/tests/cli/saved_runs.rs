@@ -91,3 +91,31 @@ fn a_run_whose_data_and_priors_name_different_families_is_refused() {
     Run::create(&place, data, manifest.options, manifest.priors, fit).unwrap();
     folder.refuses("forecast b --steps 1", 1, "other channels");
 }
+
+#[test]
+fn the_verdict_of_the_checks_is_in_the_first_lines_and_in_the_summary() {
+    let folder = Folder::with_examples();
+    let printed = folder.output("fit geyser_binary.csv --states 1 --seed 1 --out a");
+    for text in [printed, folder.output("summary a")] {
+        let second = text.lines().nth(1).unwrap();
+        assert!(
+            second.starts_with("MODEL CHECKS FAILED") && second.contains("dependence"),
+            "{text}"
+        );
+    }
+    let checks = &folder.json("summary a", 0)["checks"];
+    assert_eq!(checks["passed"], false);
+    assert_eq!(checks["failures"][0], "the dependence between steps");
+    let enough = folder.json("summary a --states 2", 0);
+    assert_eq!(enough["checks"], json!({ "passed": true, "failures": [] }));
+}
+
+#[test]
+fn a_run_that_is_left_out_of_a_pool_is_not_counted() {
+    let folder = Folder::with_examples();
+    for (seed, limit, status) in [(1, 100, 0), (2, 100, 0), (3, 0, 3)] {
+        let fit = "fit geyser_binary.csv --states 2";
+        folder.ends(&format!("{fit} --seed {seed} --out {seed} --max-time {limit}"), status);
+    }
+    assert!(folder.output("summary 1 2 3").contains("8 chains from 2 of 3 runs"));
+}

@@ -61,8 +61,8 @@ impl Folder {
         assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()));
         assert!(ours.contains_key("draws.csv"));
         for (name, bytes) in &ours {
-            let has_command =
-                ["run.json", "checkpoint.bin", "report.html"].contains(&name.as_str());
+            let has_command = ["run.json", "record.msgpack", "tuning.bin", "report.html"]
+                .contains(&name.as_str());
             assert!(has_command || *bytes == theirs[name], "{name} differs");
         }
     }

@@ -24,6 +24,8 @@ fn families() -> Vec<Box<dyn Family>> {
         floored(0.8),
         floored(1.15),
         floored(6.0),
+        Box::new(Gaussian::lomax(1.0, 2.0, 3.0, 4.0).unwrap()),
+        Box::new(Gaussian::lomax(1.0, 2.0, 3.0, 4.0).unwrap().with_floor(0.8).unwrap()),
     ]
 }
 

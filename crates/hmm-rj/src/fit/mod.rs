@@ -2,6 +2,8 @@
 
 mod placing;
 mod plan;
+#[cfg(test)]
+mod planted;
 mod posterior;
 mod recording;
 mod review;

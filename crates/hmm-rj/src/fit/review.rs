@@ -9,7 +9,7 @@ use super::plan::across::{Doubt, Haunt};
 use super::plan::closing::Varied;
 use super::plan::{Stage, across, at, closing, growth, is_stuck};
 use super::run::Run;
-use super::sensitivity::{self, GOOD_ERROR};
+use super::sensitivity;
 use super::task::{Target, Task};
 use crate::Sampler;
 use crate::survey::{Job, Survey};
@@ -30,6 +30,8 @@ const BUDGET: (f64, f64) = (2e8, 0.3);
 const COMMON: f64 = 0.03;
 /// A K with less than this share gets next to no visits.
 const UNVISITED: f64 = 1e-3;
+/// Chains that have changed K this often show that others could measure its odds too.
+const MANY_CHANGES: f64 = 200.0;
 /// The work and the most draws that chains at one K get even if they need less. With one K allowed the
 /// parameters are the whole answer, and repay the search with more.
 const GENEROUS: (f64, f64) = (1.5e8, 1000.0);
@@ -129,7 +131,9 @@ impl Checkpoint {
         };
         let haunt = |k: usize| Haunt {
             k,
-            chart_work: if survey.has_charts(k) { 0.0 } else { Survey::chart_work(k, job) },
+            chart_work: Survey::chart_work(k, job),
+            is_charted: survey.has_charts(k),
+            is_weighed: survey.is_weighed(k),
             has_spare_state: k > survey.supported(),
         };
         self.settings.states.clone().filter(is_haunt).map(haunt).collect()
@@ -222,15 +226,19 @@ impl Checkpoint {
         let may_widen = self.settings.length.is_none() && !self.widened.contains(&shown);
         let across = self.runs.get(&Target::Across);
         let varied = |target: Target| {
-            let problems = self.visits(target).map(|visits| visits.problems(GOOD_ERROR));
+            let run = self.runs.get(&target);
             Varied {
                 target,
-                iterations: self.runs.get(&target).map_or(0, Run::iterations),
-                growth: growth(&problems.unwrap_or_default(), GOOD_ERROR),
+                iterations: run.map_or(0, Run::iterations),
+                work: run.map_or(0.0, Run::work),
+                growth: self
+                    .visits(target)
+                    .or(visits.cloned())
+                    .map_or(1.0, |of| sensitivity::growth(&of)),
             }
         };
-        let is_lively = across.is_some_and(Run::is_lively);
-        let needs_chains = |target: &Target| is_lively && !self.reweighted.is_good_for(*target);
+        let travels = across.is_some_and(|run| run.changes() >= MANY_CHANGES);
+        let needs_chains = |target: &Target| travels && self.reweighted.needs_chains(*target);
         closing::Findings {
             shown,
             leader: visits.map_or(shown, |visits| visits.leader),
@@ -241,6 +249,7 @@ impl Checkpoint {
             blamed: self.reweighted.blamed,
             budget: self.budget(Target::Across),
             iterations: across.map_or(0, Run::iterations),
+            work: self.work(Target::Across),
             varied: sensitivity::TARGETS.into_iter().filter(needs_chains).map(varied).collect(),
         }
     }

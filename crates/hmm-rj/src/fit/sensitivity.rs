@@ -2,7 +2,8 @@
 //!
 //! Another prior multiplies each K's evidence by the posterior mean of the ratio of the two priors. For
 //! α that ratio is taken with the transition matrix integrated out given a sampled path, which varies
-//! far less. A K that the chains seldom visit takes its odds from the survey, and gets draws of its own.
+//! far less. A K that the chains seldom visit takes its odds from the survey, and one with too few draws
+//! gets more of its own.
 
 use hmm_core::{ChainPrior, Counts, Engine, Generator, Model, Parameters, random, simplex};
 use hmm_mcmc::bridge::LogRatio;
@@ -18,19 +19,22 @@ use crate::survey::Job;
 use crate::verdict::{StateProbability, Visits};
 
 /// Figures with this standard error are good to 0.05. Others are not shown.
-pub(super) const GOOD_ERROR: f64 = 0.02;
+const GOOD_ERROR: f64 = 0.02;
+/// The largest R-hat of K in chains under another α. Their errors allow for what disagreement is left.
+const MAX_R_HAT: f64 = 1.05;
 /// The other α, and the factors by which the emission priors are widened.
 pub(super) const TARGETS: [Target; 2] = [Target::Halved, Target::Doubled];
 pub(super) const WIDTHS: [f64; 2] = [0.5, 2.0];
 /// The work of the passes at one K, and the fewest draws that make an estimate.
 const REWEIGHING_WORK: f64 = 5e7;
 const FEWEST_DRAWS: usize = 24;
-/// The work and the fewest and most iterations of each chain that a seldom visited K is given.
-const OWN_WORK: f64 = 1e8;
-const OWN_ITERATIONS: (f64, f64) = (8.0, 100.0);
+/// The work of the chains that give K more draws, which those that were visited share, and their fewest
+/// and most iterations.
+const OWN_WORK: f64 = 2e8;
+const OWN_ITERATIONS: (f64, f64) = (8.0, 500.0);
 /// The error of a log ratio that is taken at the mode alone, or from under this many effective draws.
 const ROUGH_ERROR: f64 = 1.5;
-const FEWEST_EFFECTIVE: f64 = 8.0;
+const FEWEST_EFFECTIVE: f64 = 20.0;
 /// Successive draws are correlated, so errors come from this many batches of them.
 const BATCHES: usize = 8;
 /// The log share of a K that was arrived at n times has at least this error over √n.
@@ -75,9 +79,16 @@ impl Reweighted {
         &self.shares[usize::from(target == Target::Doubled)]
     }
 
-    pub fn is_good_for(&self, target: Target) -> bool {
-        is_good(self.under(target))
+    /// Whether it is too rough under this α, though the main chains were sound.
+    pub fn needs_chains(&self, target: Target) -> bool {
+        !self.under(target).is_empty() && !is_good(self.under(target))
     }
+}
+
+/// How many times longer chains must run for their figures to be shown.
+pub(super) fn growth(visits: &Visits) -> f64 {
+    let disagreement = visits.k.r_hat.map_or(0.0, |r_hat| (r_hat - 1.0) / (MAX_R_HAT - 1.0));
+    (visits.least_precise().mcse / GOOD_ERROR).powi(2).max(disagreement)
 }
 
 /// One K's part in a reweighting.
@@ -105,11 +116,12 @@ fn log_marginal(prior: &ChainPrior, counts: &Counts) -> f64 {
 
 /// The logarithm of the mean of weights that are given as logarithms.
 fn log_mean(mut weights: Vec<f64>) -> LogRatio {
-    let count = weights.len();
+    let (count, log_variance) = (weights.len(), weights.iter().population_variance());
     let value = simplex::normalize_logs(&mut weights) - (count as f64).ln();
     let squares: f64 = weights.iter().map(|weight| weight * weight).sum();
     if squares.recip() < FEWEST_EFFECTIVE || !value.is_finite() {
-        return LogRatio { value, se: ROUGH_ERROR };
+        // The mean of lognormal weights lies half a variance above the typical one, which two errors must reach.
+        return LogRatio { value, se: ROUGH_ERROR + log_variance.max(0.0) / 4.0 };
     }
     let batches = weights.chunks(count.div_ceil(BATCHES)).map(|batch| batch.mean() * count as f64);
     let variance = (batches.variance() / BATCHES as f64).max(squares - (count as f64).recip());
@@ -197,13 +209,20 @@ impl Checkpoint {
         visited.into_iter().chain(measured).min_by(|a, b| a.se.total_cmp(&b.se))
     }
 
-    /// Draws from brief chains that are held at a K.
-    fn own_draws(&self, k: usize, job: Job<'_>) -> Result<Vec<Parameters>, Stopped> {
-        let starts = (0..WALKERS).filter_map(|walker| self.survey.start(walker, k)).collect();
+    /// Draws from brief chains that are held at the K of some `known` points, and start from them.
+    fn own_draws(
+        &self,
+        known: &[Parameters],
+        work: f64,
+        job: Job<'_>,
+    ) -> Result<Vec<Parameters>, Stopped> {
+        let k = known[0].states();
+        let starts =
+            (0..WALKERS).map(|walker| known[walker * known.len() / WALKERS].clone()).collect();
         let (mut chains, recipe) = (Chains::new(starts, job.seed), self.recipe(Target::At(k), job));
         let (fewest, most) = OWN_ITERATIONS;
         chains.extend(fewest as usize / 2, job.engine, || recipe.sweep(), job.stop)?;
-        let iterations = (OWN_WORK / chains.iteration_work().unwrap_or(1.0)).clamp(fewest, most);
+        let iterations = (work / chains.iteration_work().unwrap_or(1.0)).clamp(fewest, most);
         chains.discard();
         chains.extend(iterations as usize, job.engine, || recipe.sweep(), job.stop)?;
         Ok(Trace::sample(chains.traces(), usize::MAX))
@@ -214,23 +233,33 @@ impl Checkpoint {
         let (mut variants, rng) = (Variants::new(job.engine), &mut random::stream(job.seed, &[]));
         let stored = Trace::sample(self.runs[&Target::Across].traces(), usize::MAX);
         let others = self.settings.states.clone().filter(|&k| k != visits.leader);
-        let mut terms: Vec<Term> = Vec::new();
+        let visited = visits.states.iter().filter(|state| state.probability > 0.0).count();
+        let (mut terms, work): (Vec<Term>, _) = (Vec::new(), OWN_WORK / (visited + 1) as f64);
         for k in [visits.leader].into_iter().chain(others) {
             let Some(odds) = self.best_odds(k, visits) else { continue };
             let most = (REWEIGHING_WORK / job.engine.costs(k).sampling) as usize;
             let own = stored.iter().filter(|draw| draw.states() == k);
             let stride = (own.clone().count() / most.max(FEWEST_DRAWS)).max(1);
             let mut draws: Vec<Parameters> = own.step_by(stride).cloned().collect();
-            let has_few = draws.len() < FEWEST_DRAWS;
             if draws.is_empty() {
-                draws.extend(self.survey.start(0, k));
+                draws.extend((0..WALKERS).filter_map(|walker| self.survey.start(walker, k)));
             }
             let mut term = Term { k, odds, shifts: variants.shifts(&draws, rng, job)? };
-            let could_show = |leader: &Term| {
-                odds.value + 2.0 * odds.se + term.largest_gain(leader) > INVISIBLE.ln()
+            let gain = terms.first().map_or(0.0, |leader| term.largest_gain(leader));
+            let most_share =
+                visits.at(visits.leader).probability * (odds.value + 2.0 * odds.se + gain).exp();
+            let error = term.shifts.iter().map(|shift| shift.se).fold(0.0, f64::max);
+            // The leader's error moves only as much probability as the others have.
+            let share = if k == visits.leader {
+                1.0 - visits.at(k).probability
+            } else {
+                most_share.min(1.0)
             };
-            if has_few && self.survey.best(k).is_some() && terms.first().is_none_or(could_show) {
-                term.shifts = variants.shifts(&self.own_draws(k, job)?, rng, job)?;
+            if share * error > INVISIBLE && !draws.is_empty() {
+                let more = variants.shifts(&self.own_draws(&draws, work, job)?, rng, job)?;
+                for (shift, other) in term.shifts.iter_mut().zip(more) {
+                    *shift = if other.se <= shift.se { other } else { *shift };
+                }
             }
             terms.push(term);
         }
@@ -257,7 +286,12 @@ impl Checkpoint {
         if !found.shares.iter().all(|states| states.is_empty() || is_good(states)) {
             let ceiling = |term: &Term| INVISIBLE.ln() - term.largest_gain(&terms[0]);
             let excess = |term: &&Term| term.odds.value + 2.0 * term.odds.se - ceiling(term);
-            let vague = terms[1..].iter().filter(|term| visits.shortfall(term.k) > 1.0);
+            // Odds that are only vague can be bounded, but measuring large ones finely costs too much.
+            let is_vague = |term: &&Term| {
+                let is_light = term.odds.value < ceiling(term) + term.odds.se.max(1.0);
+                is_light && visits.shortfall(term.k) > 1.0
+            };
+            let vague = terms[1..].iter().filter(is_vague);
             let worst = vague.max_by(|a, b| excess(a).total_cmp(&excess(b)));
             found.blamed =
                 worst.filter(|term| excess(term) > 0.0).map(|term| (term.k, ceiling(term)));
@@ -300,7 +334,7 @@ impl Checkpoint {
         TARGETS.into_iter().filter_map(vary).collect()
     }
 
-    /// What chains under another α found, if they pass as the main ones must. They may lack jumps to a
+    /// What chains under another α found, if they are precise and agree. They may lack jumps to a
     /// sharp mode, so each K that has one must be well travelled or too light to show.
     fn sampled(&self, target: Target) -> Option<Vec<StateProbability>> {
         let visits = self.visits(target).filter(|_| self.runs[&target].is_sampling())?;
@@ -312,7 +346,7 @@ impl Checkpoint {
         };
         let reweighted = self.reweighted.under(target);
         let is_sound = !reweighted.is_empty() && reweighted.iter().all(is_reached);
-        (is_sound && visits.problems(GOOD_ERROR).is_empty()).then(|| visits.probabilities(&[]))
+        (is_sound && growth(&visits) <= 1.0).then(|| visits.probabilities(&[]))
     }
 
     /// P(K | y) under the other emission priors, where it is good to 0.05.

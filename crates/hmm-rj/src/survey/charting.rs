@@ -128,6 +128,12 @@ impl Survey {
                 .all(|region| region.states() != states || region.pilot.is_settled())
     }
 
+    /// Whether annealing has been tried on every chart of this K.
+    pub fn is_weighed(&self, states: usize) -> bool {
+        self.regions_at(states)
+            .all(|region| region.mass.is_some() || region.passes() >= TRIAL_PASSES)
+    }
+
     /// Whether this K has been searched and then charted.
     pub fn has_charts(&self, states: usize) -> bool {
         self.rough_mass(states).is_some() && self.is_charted(states)

@@ -22,8 +22,8 @@ use super::{CLEAR_GAIN, COMPETITIVE, Job, NEGLIGIBLE, Survey, starts};
 const LOOKAHEAD: usize = 2;
 /// Where a gradient takes more work than this, one K is enough.
 const DEAR: f64 = LARGE / 4.0;
-/// Small data get up to this many times the rounds that large data get.
-const MOST_THOROUGH: f64 = 4.0;
+/// Data with cheaper gradients than this get more rounds in proportion, up to so many times.
+const THOROUGHNESS: (f64, f64) = (1e6, 4.0);
 /// Where fresh starts disagree, the search is this many times as patient.
 const RUGGED: usize = 3;
 /// No further search will make up for a best mode this far below that of the favourite K.
@@ -142,12 +142,15 @@ impl Survey {
             let is_in_reach = best.height + OUT_OF_REACH + RUGGED as f64 * effort.spread > highest;
             let matters =
                 also == Some(states) || contenders.contains(&states) || (is_near && is_in_reach);
-            let affordable = (LARGE / job.engine.costs(states).expectation).min(MOST_THOROUGH);
+            let affordable =
+                (THOROUGHNESS.0 / job.engine.costs(states).expectation).min(THOROUGHNESS.1);
             // A missed mode is a wrong answer where every state may be real.
             let patience = if states <= self.supported() + 1 {
                 effort.patience(affordable.max(1.0) as usize)
+            } else if states <= self.supported() + LOOKAHEAD && affordable >= 1.0 {
+                effort.patience(1)
             } else {
-                effort.patience(1) * usize::from(states <= self.supported() + LOOKAHEAD)
+                0
             };
             matters && effort.fruitless < patience
         };

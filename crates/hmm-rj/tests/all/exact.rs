@@ -57,11 +57,14 @@ fn average(model: &Model, states: usize) -> Measured {
     Measured::mean(&(0..60_000).map(likelihood).collect::<Vec<f64>>())
 }
 
-/// p(y | K) under a uniform prior on θ. A stationary start has no closed form.
+/// p(y | K). The enumeration is for a free start and a uniform prior on θ.
 pub fn evidence(model: &Model, states: usize) -> Measured {
+    let is_uniform = model.slots()[0].family().log_prior(&[0.1]).abs() < 1e-9;
     match model.chain_prior().initial() {
-        Initial::Free => Measured { value: enumerate(model.chain_prior(), states), se: 0.0 },
-        Initial::Stationary => average(model, states),
+        Initial::Free if is_uniform => {
+            Measured { value: enumerate(model.chain_prior(), states), se: 0.0 }
+        }
+        _ => average(model, states),
     }
 }
 

@@ -2,9 +2,7 @@
 
 use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
 use hmm_mcmc::{Gibbs, Kernel, State, Workspace, diagnostics};
-use hmm_rj::jump::{
-    BirthDeath, Detour, Guided, Jacobian, Jump, Mixture, Proposal, Reversible, SplitMerge,
-};
+use hmm_rj::jump::{BirthDeath, Detour, Guided, Jacobian, Jump, Proposal, Reversible, SplitMerge};
 
 use crate::exact;
 use crate::support::*;

@@ -3,6 +3,7 @@
 //! Every statistical comparison allows 4.5 standard errors, a false-alarm rate of 7 in a million.
 //! There are under 1,000 of them, so a sound sampler fails for less than 1% of seeds.
 
+mod awkward;
 mod custom_family;
 mod edges;
 mod evidence;
@@ -15,6 +16,8 @@ mod jumps;
 #[path = "../../examples/negative_binomial.rs"]
 mod negative_binomial;
 mod posteriors;
+mod records;
 mod repeatable;
+mod sensitivity;
 mod split;
 mod support;

@@ -18,13 +18,14 @@ pub fn bernoulli() -> Model {
     Model::new(Bernoulli::default())
 }
 
-pub fn families() -> [Model; 5] {
+pub fn families() -> [Model; 6] {
     [
         Model::new(Bernoulli::new(2.0, 1.5).unwrap()),
         Model::new(Binomial::default()),
         Model::new(Categorical::new(3, 1.5).unwrap()),
         Model::new(Poisson::new(2.0, 1.0).unwrap()),
         Model::new(gaussian()),
+        Model::new(Gaussian::lomax(1.0, 1.0, 3.0, 2.0).unwrap().with_floor(0.2).unwrap()),
     ]
 }
 

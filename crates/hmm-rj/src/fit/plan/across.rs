@@ -1,9 +1,10 @@
 //! What to do next about the chains over K.
 //!
 //! 1. Every K with a sharp mode that could matter is charted and weighed before the chains are judged.
-//! 2. A K whose odds are in doubt is left to the chains if they will soon have measured them, and is
-//!    otherwise measured outside them.
-//! 3. Chains that are stuck, or slow for want of a chart, get charts of the K where they are.
+//! 2. A K whose odds are in doubt is measured outside the chains. If that does not settle it and they
+//!    will soon have measured it themselves, it is left to them.
+//! 3. Chains that are stuck, or slow for want of them, get charts of the K where they are, and then
+//!    jumps between those.
 //! 4. Chains start afresh if they are in the wrong place, or lack a chart or a jump that they need.
 //! 5. Otherwise they grow until they are precise enough.
 
@@ -29,12 +30,10 @@ const THOROUGH: f64 = 1e9;
 const WORTH_CHARTING: f64 = 5.0;
 /// Stuck chains that have all their charts are looked into at one review in this many.
 const REVIEWS_A_REMEDY: usize = 3;
-/// After this many reviews, blind jumps have failed, and a spare state is annealed too.
-const REVIEWS_BEFORE_ANNEALING: usize = 5;
 /// The least and most that chains grow by between reviews, and at a new start. Long visits make new
 /// starts likelier, so the next run must be long enough to see its own.
 const GROWTH: (f64, f64) = (1.15, 2.0);
-const GROWTH_AT_RESTART: (f64, f64) = (1.5, 4.0);
+const GROWTH_AT_RESTART: f64 = 1.5;
 
 /// A K whose odds against the leader the chains may have wrong.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,8 +58,10 @@ pub struct Doubt {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Haunt {
     pub k: usize,
-    /// The work of the charts that it lacks.
+    /// The work of charting it, which is also about that of weighing it.
     pub chart_work: f64,
+    pub is_charted: bool,
+    pub is_weighed: bool,
     pub has_spare_state: bool,
 }
 
@@ -171,8 +172,9 @@ fn first_aid(found: &Findings) -> Vec<Task> {
 
 /// Rules 2 to 5.
 fn continuation(found: &Findings) -> Vec<Task> {
-    let (in_reach, doubts): (Vec<&Doubt>, Vec<&Doubt>) =
-        found.doubts.iter().partition(|doubt| !doubt.is_missed && doubt.shortfall <= WITHIN_REACH);
+    let is_in_reach =
+        |doubt: &&Doubt| doubt.tries > 0 && !doubt.is_missed && doubt.shortfall <= WITHIN_REACH;
+    let (in_reach, doubts): (Vec<&Doubt>, Vec<&Doubt>) = found.doubts.iter().partition(is_in_reach);
     let mut growth = in_reach.iter().map(|doubt| doubt.shortfall).fold(found.growth, f64::max);
     if found.is_sluggish {
         growth = growth.max(THOROUGH / found.work.max(1.0));
@@ -191,7 +193,7 @@ fn continuation(found: &Findings) -> Vec<Task> {
         || (found.is_outdated && growth > FAR_FROM_DONE);
     let times = |factor: f64| (found.iterations as f64 * factor) as usize + 1;
     if starts_afresh {
-        let longer = times((growth / 3.0).clamp(GROWTH_AT_RESTART.0, GROWTH_AT_RESTART.1));
+        let longer = times(GROWTH_AT_RESTART);
         tasks.extend(remedies);
         tasks.extend(restart(TARGET, found.iterations / WARMUP_RATIO, longer.max(found.stretch)));
     } else if growth > 1.0 || doubts.iter().any(|doubt| doubt.is_underrated) {
@@ -220,7 +222,10 @@ fn settle(doubt: &Doubt, found: &Findings) -> Vec<Task> {
 
 /// Rule 3.
 fn remedies(found: &Findings, growth: f64) -> Vec<Task> {
-    let cost: f64 = found.haunts.iter().map(|haunt| haunt.chart_work).sum();
+    let lacking = found.haunts.iter().filter(|haunt| !(haunt.is_charted && haunt.is_weighed));
+    // Chart jumps need two ends.
+    let lacking = lacking.filter(|haunt| !haunt.is_charted || found.haunts.len() > 1);
+    let cost: f64 = lacking.map(|haunt| haunt.chart_work).sum();
     let is_slow = cost > 0.0 && (growth - 1.0) * found.work > WORTH_CHARTING * cost;
     let is_due = cost > 0.0 || found.reviews.is_multiple_of(REVIEWS_A_REMEDY);
     if found.haunts.is_empty() || !(is_slow || found.is_stuck && is_due) {
@@ -229,7 +234,8 @@ fn remedies(found: &Findings, growth: f64) -> Vec<Task> {
     let mut tasks = Vec::from_iter(found.is_stuck.then_some(Task::Inspect(TARGET)));
     for haunt in &found.haunts {
         tasks.extend(chart(haunt.k));
-        if !haunt.has_spare_state || found.reviews > REVIEWS_BEFORE_ANNEALING {
+        // A spare state is annealed only once other jumps have failed with the help of its chart.
+        if haunt.is_charted || !haunt.has_spare_state {
             tasks.push(Task::Weigh { states: haunt.k, se: FIRST_ERROR, budget: found.budget });
         }
     }
@@ -258,7 +264,13 @@ mod tests {
         let far = Doubt { k: 3, shortfall: f64::INFINITY, is_unvisited: true, ..Doubt::default() };
         let missed = Doubt { is_missed: true, is_underrated: true, ..far };
         let doubting = |doubt| Findings { doubts: vec![doubt], ..done() };
-        let spare = |chart_work| vec![Haunt { k: 3, chart_work, has_spare_state: true }];
+        let home = Haunt { k: 2, is_charted: true, is_weighed: true, ..Haunt::default() };
+        let spare = |chart_work, is_charted| {
+            vec![
+                home,
+                Haunt { k: 3, chart_work, is_charted, is_weighed: false, has_spare_state: true },
+            ]
+        };
         let length = Some(Length { warmup: 100, draws: 800 });
         let cases = [
             ("nothing amiss", done(), String::new()),
@@ -274,7 +286,12 @@ mod tests {
             ),
             (
                 "stuck while exploring",
-                Findings { stage: Stage::Exploring, is_stuck: true, haunts: spare(1e9), ..done() },
+                Findings {
+                    stage: Stage::Exploring,
+                    is_stuck: true,
+                    haunts: spare(1e9, false),
+                    ..done()
+                },
                 "Inspect Search Bound(3) Retune Extend(50) Discard Extend(400)".into(),
             ),
             ("imprecise", Findings { growth: 50.0, ..done() }, "Extend(1601)".into()),
@@ -283,7 +300,11 @@ mod tests {
                 Findings { is_sluggish: true, work: 1e8, ..done() },
                 "Extend(1601)".into(),
             ),
-            ("a doubt in reach", doubting(Doubt { shortfall: 1.5, ..far }), "Extend(1201)".into()),
+            (
+                "a doubt in reach",
+                doubting(Doubt { shortfall: 1.5, tries: 1, ..far }),
+                "Extend(1201)".into(),
+            ),
             ("a doubt out of reach", doubting(far), "Search Bound(3)".into()),
             (
                 "a missed K gets charts and jumps",
@@ -300,18 +321,18 @@ mod tests {
             ("a chain in a light mode", Findings { is_misplaced: true, ..done() }, AFRESH.into()),
             (
                 "slow for want of a cheap chart",
-                Findings { growth: 3.0, haunts: spare(1e8), ..done() },
-                format!("Search Chart(3) {AFRESH}"),
+                Findings { growth: 3.0, haunts: spare(1e8, false), ..done() },
+                format!("Search Chart(2) Weigh(2) Search Chart(3) {AFRESH}"),
             ),
             (
                 "slow, but a chart costs more",
-                Findings { growth: 3.0, haunts: spare(1e9), ..done() },
+                Findings { growth: 3.0, haunts: spare(1e9, false), ..done() },
                 "Extend(1601)".into(),
             ),
             (
-                "stuck for long",
-                Findings { is_stuck: true, reviews: 6, haunts: spare(0.0), ..done() },
-                format!("Inspect Search Chart(3) Weigh(3) {AFRESH}"),
+                "stuck even with a chart",
+                Findings { is_stuck: true, haunts: spare(1e9, true), ..done() },
+                format!("Inspect Search Chart(2) Weigh(2) Search Chart(3) Weigh(3) {AFRESH}"),
             ),
             (
                 "a set length is never exceeded",

@@ -9,21 +9,23 @@ use crate::survey::Leads;
 
 /// The error to which odds that spoil a reweighting are measured.
 const ODDS_ERROR: f64 = 0.3;
-/// Chains under another α start with this share of the main run's iterations, since they need half its
-/// precision, and warm up for this share of their own.
-const FIRST_SHARE: usize = 3;
-const WARMUP_RATIO: usize = 4;
-/// They aim this far past what they need, and give up beyond this multiple of the main run.
-const MARGIN: f64 = 1.3;
-const MOST_ITERATIONS: f64 = 2.0;
+/// Chains under another α make at least this share of the main run's iterations, so that they see its
+/// long visits, and warm up for one in this many of their own.
+const LEAST_SHARE: f64 = 0.125;
+const WARMUP_RATIO: usize = 5;
+/// They aim this far past what they need.
+const MARGIN: f64 = 1.2;
+/// They give up if they would need more work than this, and this share of the main run's.
+const MOST_WORK: (f64, f64) = (3e8, 0.75);
 
 /// Chains under another α that reweighting could not replace.
 #[derive(Clone, Copy, Debug)]
 pub struct Varied {
     pub target: Target,
-    /// Their iterations since warm-up; 0 if they have not started.
+    /// Their iterations and work since warm-up; 0 if they have not started.
     pub iterations: usize,
-    /// How many times longer they must run.
+    pub work: f64,
+    /// How many times longer they must run, or before they start the main chains would have to.
     pub growth: f64,
 }
 
@@ -40,8 +42,9 @@ pub struct Findings {
     /// The K whose odds most spoil the reweighting, and the log odds below which they would not.
     pub blamed: Option<(usize, f64)>,
     pub budget: f64,
-    /// The iterations of the main chains over K.
+    /// The iterations and the work of the main chains over K.
     pub iterations: usize,
+    pub work: f64,
     pub varied: Vec<Varied>,
 }
 
@@ -61,23 +64,24 @@ pub fn next(found: &Findings) -> Vec<Task> {
             let bound = Task::Bound { pair, ceiling, se: ODDS_ERROR, budget };
             vec![Task::Search(Some(states)), bound, Task::Reweigh]
         }
-        _ => found.varied.iter().flat_map(|varied| vary(varied, found.iterations)).collect(),
+        _ => found.varied.iter().flat_map(|varied| vary(varied, found)).collect(),
     }
 }
 
 /// Rule 3.
-fn vary(&Varied { target, iterations, growth }: &Varied, main: usize) -> Vec<Task> {
-    let wanted = iterations as f64 * growth * MARGIN;
+fn vary(&Varied { target, iterations, work, growth }: &Varied, found: &Findings) -> Vec<Task> {
+    let factor = growth * MARGIN;
     if iterations == 0 {
-        let first = main.div_ceil(FIRST_SHARE);
+        let first =
+            (found.iterations as f64 * factor.clamp(LEAST_SHARE, MOST_WORK.1)).ceil() as usize;
         vec![
             Task::Start(target),
             Task::Extend(target, first / WARMUP_RATIO),
             Task::Discard(target),
             Task::Extend(target, first),
         ]
-    } else if growth > 1.0 && wanted <= MOST_ITERATIONS * main as f64 {
-        vec![Task::Extend(target, wanted as usize + 1)]
+    } else if growth > 1.0 && work * factor <= MOST_WORK.0 + MOST_WORK.1 * found.work {
+        vec![Task::Extend(target, (iterations as f64 * factor).ceil() as usize)]
     } else {
         Vec::new()
     }
@@ -95,10 +99,16 @@ mod tests {
             has_several_k: true,
             reweighings: 1,
             iterations: 1200,
+            work: 1.2e9,
             ..Findings::default()
         };
         let varied = |iterations, growth| Findings {
-            varied: vec![Varied { target: Target::Halved, iterations, growth }],
+            varied: vec![Varied {
+                target: Target::Halved,
+                iterations,
+                work: 1e6 * iterations as f64,
+                growth,
+            }],
             ..done()
         };
         let blamed = Some((3, -6.0));
@@ -114,8 +124,8 @@ mod tests {
             ("one K allowed", Findings { reweighings: 0, has_several_k: false, ..done() }, ""),
             ("vague odds", Findings { blamed, ..done() }, "Search Bound(3) Reweigh"),
             ("odds that stay vague", Findings { blamed, reweighings: 2, ..done() }, ""),
-            ("reweighting failed", varied(0, 1.0), "Start Extend(100) Discard Extend(400)"),
-            ("nearly precise", varied(400, 2.0), "Extend(1041)"),
+            ("reweighting failed", varied(0, 0.25), "Start Extend(72) Discard Extend(360)"),
+            ("nearly precise", varied(400, 2.0), "Extend(960)"),
             ("out of reach", varied(400, 9.0), ""),
         ] {
             assert_eq!(outline(&next(&found)), expected, "{case}");
