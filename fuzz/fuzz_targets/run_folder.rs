@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::{fs, io};
 
 use hmm_cli::output;
-use hmm_cli::priors::Priors;
+use hmm_cli::priors::{Form, Priors};
 use hmm_cli::run::{Folder, Run};
 use hmm_cli::table::{DataOptions, read_bytes};
 use hmm_core::{ChainPrior, Engine};
@@ -33,7 +33,7 @@ static RUNS: LazyLock<[[Vec<u8>; 3]; 2]> = LazyLock::new(|| {
 
 fn saved(table: &str, options: DataOptions) -> [Vec<u8>; 3] {
     let data = read_bytes(table.as_bytes(), &options).unwrap();
-    let priors = Priors::resolve(ChainPrior::default(), &[], &data).unwrap();
+    let priors = Priors::resolve(ChainPrior::default(), &[], Form::Plain, &data).unwrap();
     let engine = Engine::new(data.panel.clone(), &priors.model(&data.schema).unwrap()).unwrap();
     let (length, sampler) = (Some(Length { warmup: 4, draws: 8 }), Sampler::Textbook);
     let settings = Settings { states: 2..=2, chains: 1, length, sampler, ..Settings::default() };

@@ -3,7 +3,7 @@
 #![no_main]
 
 use clap::Parser;
-use hmm_cli::priors::Priors;
+use hmm_cli::priors::{Form, Priors};
 use hmm_cli::table::{DataOptions, read_bytes, read_bytes_like};
 use hmm_core::ChainPrior;
 
@@ -27,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if data.panel.steps() > 10_000 {
         return;
     }
-    if let Ok(priors) = Priors::resolve(ChainPrior::default(), &[], &data) {
+    if let Ok(priors) = Priors::resolve(ChainPrior::default(), &[], Form::Plain, &data) {
         priors.model(&data.schema).expect("default priors are valid");
     }
     let again = read_bytes_like(table, &options, &data.schema).expect("fitted data can be scored");

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+use hmm_core::family::{Bernoulli, Zeros};
 use hmm_core::{Family, Model, Parameters};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use crate::output::terminal::escaped;
@@ -40,7 +40,6 @@ struct Document {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     name: String,
-    #[serde(deserialize_with = "family_in_any_case")]
     family: FamilyKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     levels: Option<Vec<Value>>,
@@ -51,10 +50,6 @@ struct Entry {
     /// Under each parameter's name, a number or a list for each state.
     #[serde(flatten)]
     parameters: BTreeMap<String, Value>,
-}
-
-fn family_in_any_case<'de, D: Deserializer<'de>>(source: D) -> Result<FamilyKind, D::Error> {
-    FamilyKind::named(&String::deserialize(source)?).map_err(de::Error::custom)
 }
 
 impl ModelFile {
@@ -108,7 +103,7 @@ impl ModelFile {
         let entry = |(index, channel): (usize, &ChannelSchema)| {
             let slot = &model.slots()[index];
             let mut heaps = Vec::new();
-            if channel.family == FamilyKind::Gaussian {
+            if channel.family.is_real() {
                 for (value, _) in data.panel.observed(index) {
                     if !slot.family().is_informative(value) && !heaps.contains(&value) {
                         heaps.push(value);
@@ -168,7 +163,7 @@ impl Entry {
         for (key, given, allowed) in [
             ("levels", self.levels.is_some(), family.has_levels()),
             ("trials", self.trials.is_some(), family == FamilyKind::Binomial),
-            ("heaps", !self.heaps.is_empty(), family == FamilyKind::Gaussian),
+            ("heaps", !self.heaps.is_empty(), family.is_real()),
         ] {
             if given && !allowed {
                 Err(format!("a {family} channel has no {key:?}"))?;
@@ -188,15 +183,11 @@ impl Entry {
     }
 
     fn family(&self, levels: usize) -> Result<Arc<dyn Family>, hmm_core::Error> {
-        Ok(match self.family {
-            FamilyKind::Bernoulli => Arc::new(Bernoulli::default()),
-            FamilyKind::Binomial => Arc::new(Binomial::default()),
-            FamilyKind::Categorical => Arc::new(Categorical::new(levels, 1.0)?),
-            FamilyKind::Poisson => Arc::new(Poisson::new(1.0, 1.0)?),
-            FamilyKind::Gaussian => {
-                Arc::new(Gaussian::new(0.0, 1.0, 1.0, 1.0)?.with_heaps(&self.heaps)?)
-            }
-        })
+        let family = self.family.example(levels, &self.heaps)?;
+        if self.parameters.contains_key("zero") && Zeros::suit(&*family) {
+            return Ok(Arc::new(Zeros::new(family, Bernoulli::default())?));
+        }
+        Ok(family)
     }
 
     fn append_parameters(

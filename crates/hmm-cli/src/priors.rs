@@ -4,7 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+use hmm_core::family::{
+    self, Band, Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Support, Zeros,
+};
 use hmm_core::{ChainPrior, Error, Family, Initial, Model};
 use serde::{Deserialize, Serialize};
 
@@ -78,8 +80,56 @@ enum Prior {
         shape: f64,
         scale: f64,
         floor: f64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        band: Option<Band>,
         heaps: Vec<f64>,
     },
+    #[serde(untagged)]
+    Registered {
+        family: FamilyKind,
+        #[serde(flatten)]
+        prior: family::Prior,
+    },
+}
+
+/// That, and the a and b of the Beta prior of `zero` if the channel has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct ChannelPrior {
+    #[serde(flatten)]
+    own: Prior,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    zero: Option<[f64; 2]>,
+}
+
+impl ChannelPrior {
+    fn family(&self, channel: &ChannelSchema) -> Result<Arc<dyn Family>, Error> {
+        let own = self.own.family(channel)?;
+        let Some([a, b]) = self.zero else { return Ok(own) };
+        Ok(Arc::new(Zeros::new(own, Bernoulli::new(a, b)?)?))
+    }
+}
+
+impl fmt::Display for ChannelPrior {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", self.own)?;
+        let Some([a, b]) = self.zero.map(|shapes| shapes.map(significant)) else { return Ok(()) };
+        write!(out, ", zero ~ Beta({a}, {b})")
+    }
+}
+
+/// What is added to the named families.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Form {
+    /// Nothing
+    #[default]
+    Plain,
+    /// Each state's own extra chance of a 0, in every channel of counts or positive values
+    Zeros,
+}
+
+/// What each number of a registered family's prior is.
+fn meanings(place: usize) -> Vec<String> {
+    (REGISTRY[place].numbers)().into_iter().map(|number| number.0).collect()
 }
 
 /// The distribution that a Gaussian prior's shape and scale belong to.
@@ -92,7 +142,7 @@ enum Variance {
 }
 
 impl Prior {
-    fn new(family: FamilyKind, numbers: &[f64]) -> Result<Self, &'static str> {
+    fn new(family: FamilyKind, numbers: &[f64]) -> Result<Self, String> {
         Ok(match (family, numbers) {
             (FamilyKind::Bernoulli, &[a, b]) => Self::Bernoulli { a, b },
             (FamilyKind::Binomial, &[a, b]) => Self::Binomial { a, b, typical_trials: None },
@@ -100,8 +150,21 @@ impl Prior {
             (FamilyKind::Poisson, &[shape, rate]) => Self::Poisson { shape, rate },
             (FamilyKind::Gaussian, &[m, s, shape, scale]) => {
                 let variance = Variance::InverseGamma;
-                Self::Gaussian { m, s, variance, shape, scale, floor: 0.0, heaps: Vec::new() }
+                Self::Gaussian {
+                    m,
+                    s,
+                    variance,
+                    shape,
+                    scale,
+                    floor: 0.0,
+                    band: None,
+                    heaps: Vec::new(),
+                }
             }
+            (FamilyKind::Registered(place), _) if numbers.len() == meanings(place).len() => {
+                Self::Registered { family, prior: family::Prior::new(numbers) }
+            }
+            (FamilyKind::Registered(place), _) => Err(meanings(place).join(","))?,
             (FamilyKind::Bernoulli | FamilyKind::Binomial, _) => Err("a,b")?,
             (FamilyKind::Categorical, _) => Err("c")?,
             (FamilyKind::Poisson, _) => Err("shape,rate")?,
@@ -120,6 +183,10 @@ impl Prior {
                 Self::Binomial { a, b, typical_trials: None }
             }
             FamilyKind::Categorical => Self::Categorical { c: 1.0 },
+            family @ FamilyKind::Registered(place) => Self::Registered {
+                family,
+                prior: (REGISTRY[place].default_prior)(&data.panel, channel)?,
+            },
             FamilyKind::Poisson => {
                 let [shape, rate] = Poisson::for_data(&data.panel, channel)?.prior();
                 Self::Poisson { shape, rate }
@@ -129,7 +196,16 @@ impl Prior {
                 let ([m, s, shape, scale], heaps) = (family.prior(), family.heaps().to_vec());
                 let variance =
                     if family.is_lomax() { Variance::Lomax } else { Variance::InverseGamma };
-                Self::Gaussian { m, s, variance, shape, scale, floor: family.floor(), heaps }
+                Self::Gaussian {
+                    m,
+                    s,
+                    variance,
+                    shape,
+                    scale,
+                    floor: family.floor(),
+                    band: family.band(),
+                    heaps,
+                }
             }
         })
     }
@@ -142,12 +218,19 @@ impl Prior {
             }
             Self::Categorical { c } => Arc::new(Categorical::new(channel.levels.len(), c)?),
             Self::Poisson { shape, rate } => Arc::new(Poisson::new(shape, rate)?),
-            Self::Gaussian { m, s, variance, shape, scale, floor, ref heaps } => {
+            Self::Registered { family: FamilyKind::Registered(place), ref prior } => {
+                (REGISTRY[place].build)(prior.clone())?
+            }
+            Self::Registered { ref prior, .. } => {
+                let (what, found) = ("numbers in a conjugate family's prior", prior.numbers.len());
+                Err(Error::Size { what, expected: 0, found })?
+            }
+            Self::Gaussian { m, s, variance, shape, scale, floor, band, ref heaps } => {
                 let family = match variance {
                     Variance::InverseGamma => Gaussian::new(m, s, shape, scale)?,
                     Variance::Lomax => Gaussian::lomax(m, s, shape, scale)?,
                 };
-                Arc::new(family.with_floor(floor)?.with_heaps(heaps)?)
+                Arc::new(family.with_floor(floor)?.with_band(band)?.with_heaps(heaps)?)
             }
         })
     }
@@ -160,14 +243,32 @@ impl fmt::Display for Prior {
             Self::Bernoulli { a, b } | Self::Binomial { a, b, .. } => {
                 write!(out, "theta ~ Beta({}, {})", show(a), show(b))
             }
+            Self::Registered { family, ref prior } => {
+                let meanings = if let FamilyKind::Registered(place) = family {
+                    meanings(place)
+                } else {
+                    Vec::new()
+                };
+                let numbers = meanings.into_iter().zip(prior.numbers.iter().copied());
+                let floor = (prior.floor > 0.0).then_some(("spread at least".into(), prior.floor));
+                let ceiling = prior.ceiling.map(|most| ("spread at most".into(), most));
+                let all = numbers.chain(floor).chain(ceiling);
+                let words: Vec<_> =
+                    all.map(|(what, number)| format!("{what} {}", show(number))).collect();
+                write!(out, "{}", words.join(", "))
+            }
             Self::Categorical { c } => write!(out, "prob ~ Dirichlet({})", show(c)),
             Self::Poisson { shape, rate } => {
                 write!(out, "rate ~ Gamma(shape {}, rate {})", show(shape), show(rate))
             }
-            Self::Gaussian { m, s, variance, shape, scale, floor, .. } => {
+            Self::Gaussian { m, s, variance, shape, scale, floor, band, .. } => {
                 write!(out, "mean ~ Normal({}, sd {}), ", show(m), show(s))?;
                 write!(out, "variance ~ {variance:?}({}, {})", show(shape), show(scale))?;
-                if floor > 0.0 { write!(out, ", sd at least {}", show(floor)) } else { Ok(()) }
+                if floor > 0.0 {
+                    write!(out, ", sd at least {}", show(floor))?;
+                }
+                let Some(Band { means: [low, high], floor }) = band else { return Ok(()) };
+                write!(out, " ({} for a mean from {} to {})", show(floor), show(low), show(high))
             }
         }
     }
@@ -179,7 +280,7 @@ pub struct Priors {
     alpha: f64,
     sticky: f64,
     initial: Initial,
-    channels: Vec<Prior>,
+    channels: Vec<ChannelPrior>,
 }
 
 impl Priors {
@@ -187,9 +288,13 @@ impl Priors {
     pub fn resolve(
         chain: ChainPrior,
         given: &[GivenPrior],
+        form: Form,
         data: &Dataset,
     ) -> Result<Self, Failure> {
         let schema = &data.schema;
+        let (zero, given): (Vec<_>, Vec<_>) = given.iter().cloned().partition(|prior| {
+            prior.target == "zero" && schema.channels.iter().all(|channel| channel.name != "zero")
+        });
         let is_unused = |prior: &&GivenPrior| {
             schema.channels.iter().all(|channel| prior.matches(channel, schema).is_none())
         };
@@ -226,6 +331,7 @@ impl Priors {
                 *typical_trials = Some(Binomial::for_data(&data.panel, index)?.typical_trials());
             }
         }
+        let channels = add_zeros(channels, form, &zero, data)?;
         Ok(Self {
             alpha: chain.alpha(),
             sticky: chain.sticky(),
@@ -268,18 +374,57 @@ impl Priors {
         let mut notes = Vec::new();
         for (index, (prior, channel)) in self.channels.iter().zip(&data.schema.channels).enumerate()
         {
-            let Prior::Gaussian { heaps, .. } = prior else { continue };
+            let (heaps, remedy) = match &prior.own {
+                Prior::Gaussian { heaps, .. } => (heaps, "=m,s,shape,scale"),
+                Prior::Registered { prior, .. } => (&prior.heaps, "=..."),
+                _ => continue,
+            };
             for heap in heaps {
                 let cells = data.panel.observed(index).filter(|(value, _)| value == heap);
                 notes.push(format!(
                     "{:?} is exactly {heap} in {} cells, far more than the values around it \
                      explain, so these are set aside like missing cells; a prior of your own \
-                     (--prior gaussian=m,s,shape,scale) keeps them",
+                     (--prior {}{remedy}) keeps them",
                     channel.name,
-                    cells.map(|(_, weight)| weight).sum::<f64>()
+                    cells.map(|(_, weight)| weight).sum::<f64>(),
+                    channel.family
                 ));
             }
         }
         notes
+    }
+}
+
+/// Gives a chance of 0 to positive values that have zeros, and with [`Form::Zeros`] to all that can.
+fn add_zeros(
+    priors: Vec<Prior>,
+    form: Form,
+    given: &[GivenPrior],
+    data: &Dataset,
+) -> Result<Vec<ChannelPrior>, Failure> {
+    let misuse = |cause: &str| Failure::Usage(format!("--prior zero: {cause}"));
+    let shapes = match given {
+        [] => Bernoulli::default().prior(),
+        [GivenPrior { numbers, .. }] if let [a, b] = numbers[..] => {
+            Bernoulli::new(a, b).map_err(|cause| misuse(&cause.to_string()))?.prior()
+        }
+        _ => return Err(misuse("give it once, as zero=a,b")),
+    };
+    let mut channels = Vec::new();
+    for (index, (own, channel)) in priors.into_iter().zip(&data.schema.channels).enumerate() {
+        let family = channel.family.specimen();
+        let has_zeros = || data.panel.channels()[index].values().contains(&0.0);
+        let is_wanted = form == Form::Zeros || family.support() == Support::Real && has_zeros();
+        channels.push(ChannelPrior {
+            own,
+            zero: (is_wanted && Zeros::suit(&*family)).then_some(shapes),
+        });
+    }
+    match channels.iter().any(|channel| channel.zero.is_some()) {
+        false if form == Form::Zeros => Err(Failure::Usage(
+            "--form zeros needs a channel of counts with no trials, or of positive values".into(),
+        )),
+        false if !given.is_empty() => Err(misuse("no channel has a mass at 0; add --form zeros")),
+        _ => Ok(channels),
     }
 }

@@ -200,6 +200,12 @@ impl Model {
         self.slots.last().map_or(0, |slot| slot.parameters.end)
     }
 
+    /// The place in [`Parameters::emission`] of each parameter that is an angle, and its whole turn.
+    pub fn angles(&self) -> Vec<(usize, f64)> {
+        let angle = |slot: &Slot| Some((slot.parameters.start, slot.family.period()?));
+        self.slots.iter().filter_map(angle).collect()
+    }
+
     /// The number of unconstrained emission coordinates of a state.
     #[inline]
     pub fn emission_dimension(&self) -> usize {

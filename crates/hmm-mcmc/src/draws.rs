@@ -1,5 +1,8 @@
 //! Parameter draws at one K, with states numbered alike in all of them.
 
+use std::f64::consts::TAU;
+
+use hmm_core::family::math::wrap;
 use hmm_core::family::{Name, Support};
 use hmm_core::{Model, Parameters};
 
@@ -78,8 +81,9 @@ impl Draws {
     /// Relabels and summarises chains that kept every draw's parameters.
     /// `None` if there are no draws, or if the chains differ in length or in K.
     pub fn new(model: &Model, mut traces: Vec<Trace>) -> Option<Self> {
-        let (mut pivot, sample) = learn_pivot(&traces)?;
-        let numbered: Vec<_> = sample.iter().map(|draw| pivot.relabel(draw)).collect();
+        let (mut pivot, sample) = learn_pivot(model, &traces)?;
+        let mut numbered: Vec<_> = sample.iter().map(|draw| pivot.relabel(draw)).collect();
+        centre_angles(model, numbered.iter_mut().collect());
         pivot.renumber(&conventional_order(model, &numbered));
 
         let (mut assignment, mut spare) = (Assignment::default(), sample[0].clone());
@@ -90,12 +94,13 @@ impl Draws {
                 std::mem::swap(draw, &mut spare);
             }
         }
+        centre_angles(model, traces.iter_mut().flat_map(|trace| &mut trace.parameters).collect());
         Some(Self::summarise(traces, pivot))
     }
 
     /// Summarises draws that have been relabelled before, and keeps their numbering.
-    pub fn numbered(traces: Vec<Trace>) -> Option<Self> {
-        let (pivot, _) = learn_pivot(&traces)?;
+    pub fn numbered(model: &Model, traces: Vec<Trace>) -> Option<Self> {
+        let (pivot, _) = learn_pivot(model, &traces)?;
         Some(Self::summarise(traces, pivot))
     }
 
@@ -141,7 +146,7 @@ impl Draws {
 }
 
 /// A pivot that is numbered as the best draw is, and the draws that it was learnt from.
-fn learn_pivot(traces: &[Trace]) -> Option<(Pivot, Vec<Parameters>)> {
+fn learn_pivot(model: &Model, traces: &[Trace]) -> Option<(Pivot, Vec<Parameters>)> {
     let length = traces.first()?.parameters.len();
     let all = || traces.iter().flat_map(|trace| trace.parameters.iter().zip(&trace.log_posterior));
     let best = all().max_by(|a, b| a.1.total_cmp(b.1))?.0;
@@ -151,9 +156,27 @@ fn learn_pivot(traces: &[Trace]) -> Option<(Pivot, Vec<Parameters>)> {
     }
     let stride = (length * traces.len()).div_ceil(LEARNING_DRAWS);
     let sample: Vec<Parameters> = all().step_by(stride).map(|draw| draw.0.clone()).collect();
-    let mut pivot = Pivot::new(best, &sample);
+    let mut pivot = Pivot::new(model, best, &sample);
     pivot.refine(&sample);
     Some((pivot, sample))
+}
+
+/// Gives each angle within half a turn of its circular mean, so that plain summaries hold on the circle.
+fn centre_angles(model: &Model, mut draws: Vec<&mut Parameters>) {
+    for (place, period) in model.angles() {
+        for state in 0..draws[0].states() {
+            let (mut sines, mut cosines) = (0.0, 0.0);
+            for draw in &draws {
+                let (sin, cos) = (draw.emission(state)[place] * TAU / period).sin_cos();
+                (sines, cosines) = (sines + sin, cosines + cos);
+            }
+            let mean = f64::atan2(sines, cosines) * period / TAU;
+            for draw in &mut draws {
+                let angle = &mut draw.parts_mut().emissions[state * model.width() + place];
+                *angle = mean + wrap(*angle - mean, period);
+            }
+        }
+    }
 }
 
 /// The states in the order that users expect, from draws that are numbered alike.

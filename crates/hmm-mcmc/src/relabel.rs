@@ -1,6 +1,8 @@
 //! Gives states the same numbers in every draw, by assigning them to a pivot.
 
-use hmm_core::Parameters;
+use std::f64::consts::TAU;
+
+use hmm_core::{Model, Parameters};
 use serde::{Deserialize, Serialize};
 use statrs::statistics::Statistics;
 
@@ -20,14 +22,20 @@ const INITIAL: usize = 0;
 
 /// Writes, state by state, what is known of each without knowing the other states' numbers: its
 /// initial probability, its chance of staying, and the emission parameters that it has and that are
-/// expected up to `horizon` steps after it.
-fn features(parameters: &Parameters, horizon: usize, out: &mut Vec<f64>) {
-    let (states, size) = (parameters.states(), parameters.emission(0).len());
+/// expected up to `horizon` steps after it. Each of `angles` counts as its cosine and its sine.
+fn features(parameters: &Parameters, angles: &[(usize, f64)], horizon: usize, out: &mut Vec<f64>) {
+    let (states, size) = (parameters.states(), parameters.emission(0).len() + angles.len());
     let width = 2 + size * (horizon + 1);
     out.clear();
     for (state, &initial) in parameters.initial().iter().enumerate() {
         out.extend([initial, parameters.row(state)[state]]);
         out.extend(parameters.emission(state));
+        for &(place, period) in angles {
+            let angle = &mut out[state * width + 2 + place];
+            let (sin, cos) = (*angle * TAU / period).sin_cos();
+            *angle = cos;
+            out.push(sin);
+        }
         out.resize((state + 1) * width, 0.0);
     }
     for place in 2 + size..width {
@@ -51,6 +59,7 @@ fn precision(own: f64, pooled: f64, centre: f64) -> f64 {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pivot {
     states: usize,
+    angles: Vec<(usize, f64)>,
     horizon: usize,
     centres: Vec<f64>,
     precisions: Vec<f64>,
@@ -79,10 +88,10 @@ impl Assignment {
 impl Pivot {
     /// A pivot at `centre`, for parameters that vary as `draws` do, however those are numbered. It
     /// looks ahead for as long as each step tells more states apart.
-    pub fn new(centre: &Parameters, draws: &[Parameters]) -> Self {
-        let mut pivot = Self::with_horizon(0, centre, draws);
+    pub fn new(model: &Model, centre: &Parameters, draws: &[Parameters]) -> Self {
+        let mut pivot = Self::with_horizon(0, model, centre, draws);
         while pivot.confused_pairs() > 0 {
-            let further = Self::with_horizon(pivot.horizon + 1, centre, draws);
+            let further = Self::with_horizon(pivot.horizon + 1, model, centre, draws);
             if further.confused_pairs() >= pivot.confused_pairs() {
                 break;
             }
@@ -93,13 +102,19 @@ impl Pivot {
 
     /// A feature's scale is how much its values, sorted over the states, vary between draws. One
     /// that all states share then counts for little beside one that tells them apart.
-    fn with_horizon(horizon: usize, centre: &Parameters, draws: &[Parameters]) -> Self {
+    fn with_horizon(
+        horizon: usize,
+        model: &Model,
+        centre: &Parameters,
+        draws: &[Parameters],
+    ) -> Self {
         let (states, mut centres, mut own) = (centre.states(), Vec::new(), Vec::new());
-        features(centre, horizon, &mut centres);
+        let angles = model.angles();
+        features(centre, &angles, horizon, &mut centres);
         let width = centres.len() / states;
         let mut ranked = vec![Vec::new(); centres.len()];
         for draw in draws.iter().chain([centre]) {
-            features(draw, horizon, &mut own);
+            features(draw, &angles, horizon, &mut own);
             for (feature, ranks) in ranked.chunks_exact_mut(states).enumerate() {
                 let mut values: Vec<f64> = own[feature..].iter().step_by(width).copied().collect();
                 values.sort_by(f64::total_cmp);
@@ -121,7 +136,7 @@ impl Pivot {
                 precisions[entry] = precision(variance, pooled, centres[entry]);
             }
         }
-        Self { states, horizon, centres, precisions }
+        Self { states, angles, horizon, centres, precisions }
     }
 
     /// How many pairs of states no feature tells apart.
@@ -180,7 +195,7 @@ impl Pivot {
     pub fn assign(&self, draw: &Parameters, assignment: &mut Assignment) {
         let width = self.centres.len() / self.states;
         let Assignment { features: own, costs, order } = assignment;
-        features(draw, self.horizon, own);
+        features(draw, &self.angles, self.horizon, own);
         costs.clear();
         for first in (0..self.states).map(|state| state * width) {
             let (centres, precisions) =

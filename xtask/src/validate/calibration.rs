@@ -1,14 +1,16 @@
 //! Simulation-based calibration: for data from the prior, the truth's rank among posterior draws
 //! is uniform.
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+use std::sync::Arc;
+
+use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Zeros};
 use hmm_core::{ChainPrior, Engine, Generator, Initial, Model, Parameters, random};
 use hmm_sim::Simulator;
 use rand::RngExt;
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 
-use super::Trial;
 use super::capped::Cap;
+use super::{Trial, parallel};
 use crate::Result;
 use crate::markdown::{cells, header};
 
@@ -103,15 +105,21 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
         ChainPrior::new(1.0, sticky, initial).map(|prior| binary.clone().with_chain_prior(prior))
     };
     let (many, some) = trial.by_size((40, 10), (500, 100));
-    let sound = [
+    let mut sound = vec![
         ("Bernoulli", binary.clone(), many),
         ("Bernoulli, sticky and stationary", sticky(3.0, Initial::Stationary)?, some),
         ("Binomial", Model::new(Binomial::default()), some),
         ("Categorical", Model::new(categorical), some),
         ("Poisson", Model::new(poisson), some),
         ("Gaussian", Model::new(gaussian), some),
+        ("Gaussian, Lomax", Model::new(Gaussian::lomax(0.0, 2.0, 1.0, 1.0)?), some),
         ("Mixed", Model::new(gaussian).with_channel(poisson).with_channel(categorical), some),
     ];
+    for registration in REGISTRY {
+        sound.push((registration.name, Model::from_families([registration.example(&[])])?, some));
+    }
+    let zeros = Zeros::new(Arc::new(poisson), Bernoulli::default())?;
+    sound.push(("Poisson with zeros", Model::new(zeros), some));
     let threshold = FALSE_ALARM / (sound.len() * QUANTITIES.len()) as f64;
     println!("\nEach cell is the p-value of uniform ranks. A model fails below {threshold:.4}.");
     header(&format!("Model | Data sets | Converged | {} | Verdict", QUANTITIES.join(" | ")));
@@ -121,8 +129,8 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
     let rows = sound.iter().map(|row| (row, &row.1, true)).chain([(&control, &binary, false)]);
     for ((name, source, sets), model, is_sound) in rows {
         let (seed, cap) = (trial.rng.random(), trial.cap());
-        let one = |index| case(source, model, cap, &mut random::stream(seed, &[index]));
-        let cases = (0..*sets).map(one).collect::<Result<Vec<_>>>()?;
+        let one = |&index: &u64| case(source, model, cap, &mut random::stream(seed, &[index]));
+        let cases = parallel::each(&Vec::from_iter(0..*sets), one)?;
         let p_value = |index: usize| {
             uniformity(&cases.iter().filter_map(|case| case.ranks[index]).collect::<Vec<_>>())
         };

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use hmm_cli::priors::{GivenPrior, Priors};
+use hmm_cli::priors::{Form, GivenPrior, Priors};
 use hmm_cli::table::{self, DataOptions};
-use hmm_core::{ChainPrior, Engine};
+use hmm_core::{ChainPrior, Engine, Initial};
 
 use super::Trial;
 use crate::{Result, in_workspace};
@@ -24,6 +24,10 @@ struct Arguments {
     options: DataOptions,
     #[arg(long)]
     prior: Vec<GivenPrior>,
+    #[arg(long, value_enum, default_value_t)]
+    form: Form,
+    #[arg(long)]
+    stationary: bool,
 }
 
 impl Data {
@@ -39,7 +43,9 @@ impl Data {
         let arguments =
             Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
         let data = table::read(path, &arguments.options)?;
-        let priors = Priors::resolve(ChainPrior::default(), &arguments.prior, &data)?;
+        let initial = if arguments.stationary { Initial::Stationary } else { Initial::Free };
+        let chain = ChainPrior::new(1.0, 0.0, initial)?;
+        let priors = Priors::resolve(chain, &arguments.prior, arguments.form, &data)?;
         Ok(Engine::new(data.panel, &priors.model(&data.schema)?)?)
     }
 }

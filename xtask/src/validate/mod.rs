@@ -5,6 +5,7 @@ mod calibration;
 mod capped;
 mod data;
 mod errors;
+mod families;
 mod parallel;
 mod readers;
 mod recovery;
@@ -26,6 +27,8 @@ use crate::Result;
 enum Study {
     /// Real data against independent and published figures
     References,
+    /// The families with no conjugate prior against other tools' maxima
+    Families,
     /// Simulation-based calibration of the whole fit
     Calibration,
     /// Known numbers of states, from small data to large
@@ -119,6 +122,7 @@ pub fn run(options: &Options) -> Result<()> {
         let trial = &mut Trial { options, rng: random::stream(seed, &[study as u64]), failures: 0 };
         match study {
             Study::References => references::run(trial),
+            Study::Families => families::run(trial),
             Study::Calibration => calibration::run(trial),
             Study::Recovery => recovery::run(trial),
             Study::Seeds => seeds::run(trial),

@@ -11,7 +11,7 @@ use hmm_core::{ChainPrior, Engine, Error, Initial, MAX_STATES};
 use hmm_rj::Settings;
 
 use crate::output::shell;
-use crate::priors::{GivenPrior, Priors};
+use crate::priors::{Form, GivenPrior, Priors};
 use crate::run::{Watch, memory};
 use crate::table::{self, DataOptions, Dataset};
 use crate::{Failure, tell};
@@ -43,6 +43,9 @@ struct ModelOptions {
     /// The number of states, or a range in which all are equally likely beforehand
     #[arg(long, value_name = "K|MIN..MAX", default_value = "1..10", value_parser = range)]
     states: RangeInclusive<usize>,
+    /// What to add to the named families
+    #[arg(long, value_enum, default_value_t)]
+    form: Form,
     /// Whether the first state has its own Dirichlet(1) distribution, or the stationary one
     #[arg(long, default_value = "free", value_parser = PossibleValuesParser::new(["free", "stationary"])
         .map(|name| if name == "free" { Initial::Free } else { Initial::Stationary }))]
@@ -54,7 +57,8 @@ struct ModelOptions {
     #[arg(long, value_name = "S", default_value_t = 0.0, allow_negative_numbers = true)]
     sticky: f64,
     /// The prior of a family or of one column: bernoulli=a,b, binomial=a,b, categorical=c,
-    /// poisson=shape,rate or gaussian=m,s,shape,scale. Repeatable
+    /// poisson=shape,rate or gaussian=m,s,shape,scale. For other families, each parameter's median and its
+    /// sd on the link scale; for a mass at 0, zero=a,b. Repeatable
     #[arg(long = "prior", value_name = "NAME=NUMBERS")]
     priors: Vec<GivenPrior>,
 }
@@ -127,7 +131,7 @@ impl Question {
         self.session.threads.start()?;
         let data = table::read_for(&command_without_data_options(), &self.data, &self.options)?;
         self.session.say(data.describe());
-        let priors = Priors::resolve(chain, &self.model.priors, &data)?;
+        let priors = Priors::resolve(chain, &self.model.priors, self.model.form, &data)?;
         self.session
             .say(format_args!("Priors: {}.", priors.describe(&data.schema).join("\n        ")));
         let model = priors.model(&data.schema)?;

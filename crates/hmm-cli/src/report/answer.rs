@@ -23,11 +23,12 @@ pub struct Variant<'a> {
 }
 
 pub fn variants(posterior: &Posterior) -> Vec<Variant<'_>> {
-    let by_alpha = posterior.sensitivity.iter().map(|other| Variant {
-        prior: format!("α = {}", other.alpha),
-        states: &other.states,
-        leader: other.leader(),
-    });
+    let by_alpha =
+        posterior.sensitivity.iter().filter(|other| other.is_good()).map(|other| Variant {
+            prior: format!("α = {}", other.alpha),
+            states: &other.states,
+            leader: other.leader(),
+        });
     let by_width = posterior.emission_sensitivity.iter().map(|other| Variant {
         prior: format!(
             "emission priors {} as wide",

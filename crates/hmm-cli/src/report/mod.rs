@@ -28,8 +28,16 @@ pub const FIGURES: &str = "figures";
 
 /// Whether some report could have a figure with this file name.
 pub fn is_figure(name: &str) -> bool {
-    let stems =
-        ["k_posterior", "k_trace", "parameters", "transitions", "states", "series", "residuals"];
+    let stems = [
+        "k_posterior",
+        "k_trace",
+        "parameters",
+        "angles",
+        "transitions",
+        "states",
+        "series",
+        "residuals",
+    ];
     name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem))
 }
 

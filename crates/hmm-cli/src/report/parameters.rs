@@ -38,7 +38,9 @@ fn meaning(channel: &ChannelSchema, name: Name) -> String {
         (FamilyKind::Binomial, _) => format!("Success probability of {column}"),
         (_, Some(code)) => format!("P({column} = {})", text::level(channel, code)),
         _ if name.stem == "sd" => format!("SD of {column}"),
-        _ => format!("Mean of {column}"),
+        _ if name.stem == "zero" => format!("Mass at 0 of {column}"),
+        (FamilyKind::Poisson, _) => format!("Mean of {column}"),
+        _ => format!("{}{} of {column}", name.stem[..1].to_uppercase(), &name.stem[1..]),
     }
 }
 
@@ -56,7 +58,7 @@ fn columns<'a>(input: &Input, at: &'a AtStates) -> Vec<Column<'a>> {
         Some(Column {
             channel: Some(channel),
             meaning: meaning(schema, name),
-            is_probability: !matches!(schema.family, FamilyKind::Gaussian | FamilyKind::Poisson),
+            is_probability: schema.family.has_levels() || matches!(name.stem, "theta" | "zero"),
             states: emissions[offset..].iter().step_by(width).copied().collect(),
         })
     };
@@ -136,11 +138,19 @@ pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Markup {
     let rows = listed
         .iter()
         .flat_map(|column| column.states.iter().map(|&(place, _)| (place, column.meaning.clone())));
+    let mut slots = input.model.slots().iter().enumerate();
+    let angles = slots.find_map(|(channel, slot)| Some((channel, slot, slot.family().period()?)));
     html! {
         (figures.show("parameters", figure::intervals(&panels), html! {
             "Posterior medians and 90% intervals, given K = " (states) "."
         }))
         (left_out(panels.len(), columns.len(), "parameters of each state", ""))
+        @if let Some((channel, slot, period)) = angles {
+            (figures.show("angles", figure::circle(&input.data.panel, channel, slot, period, &at.mode), html! {
+                "The values of " (text::name(&input.data.schema.channels[channel].name)) " in grey, and \
+                 each state's distribution at the best mode. Areas follow probabilities."
+            }))
+        }
         details open[listed.len() * states <= OPEN_ROWS] {
             summary { "Table of estimates" }
             (estimates(input, at, rows))

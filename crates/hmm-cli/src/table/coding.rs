@@ -1,5 +1,7 @@
 //! Chooses each channel's family, and checks its cells against it.
 
+use hmm_core::family::Zeros;
+
 use super::cell::Key;
 use super::column::{Column, LineOf, spelling_of};
 use super::error::{listed, misuse, quoted, refuse};
@@ -230,11 +232,11 @@ impl Coder<'_> {
 
     fn check_numbers(&self, column: &Column, family: FamilyKind) -> Result<()> {
         self.check_no_text(column)?;
-        if family == Gaussian {
+        if family.is_real() {
             if let Some(cell) = column.cite_first(self.line_of, |x| x.abs() > limits::MAGNITUDE) {
                 refuse!("{cell}, past the limit of {:e}; rescale the column", limits::MAGNITUDE);
             }
-            return Ok(());
+            return self.check_bounds(column, family);
         }
         let faulty = |cell: f64| !cell.is_nan() && !number::is_count(cell, limits::COUNT);
         if let Some(cell) = column.cite_first(self.line_of, faulty) {
@@ -245,6 +247,20 @@ impl Coder<'_> {
             );
         }
         Ok(())
+    }
+
+    fn check_bounds(&self, column: &Column, kind: FamilyKind) -> Result<()> {
+        let family = kind.specimen();
+        let (has_zeros, [low, high]) = (Zeros::suit(&*family), family.bounds());
+        let is_outside = |x: f64| !(x.is_nan() || family.supports(x, 1.0) || has_zeros && x == 0.0);
+        let Some(cell) = column.cite_first(self.line_of, is_outside) else { return Ok(()) };
+        let range = match family.period() {
+            Some(360.0) => "an angle within 360 degrees of 0".into(),
+            Some(_) => "an angle within 2π radians of 0 (for degrees, use vonmises_degrees)".into(),
+            None if has_zeros => "0 or positive".into(),
+            None => format!("strictly between {low} and {high}"),
+        };
+        refuse!("{cell}, but a {kind} value is {range}; correct it, or name it with --missing")
     }
 
     /// Checks that no count is above its trials, and returns the trials if they are fixed.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{quoted, refuse};
 use super::names::Names;
 use super::timeline::Timeline;
-use super::{FamilyKind, Result, Schema, limits};
+use super::{Result, Schema, limits};
 
 /// How a table holds its sequences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,11 +132,14 @@ impl Dataset {
                 refuse!("every sequence with a value in column {name} has weight 0");
             };
             let is_near = |value: f64| (value - first).abs() < 1.0 / limits::MAGNITUDE;
-            if channel.family != FamilyKind::Gaussian || !values.clone().all(is_near) {
+            if !channel.family.is_real() || !values.clone().all(is_near) {
                 continue;
             }
             if values.all(|value| value == first) {
-                refuse!("column {name} is constant at {first}, so no gaussian model can fit it");
+                refuse!(
+                    "column {name} is constant at {first}, so no {} model can fit it",
+                    channel.family
+                );
             }
             refuse!(
                 "column {name} varies by less than the limit of {:e}; rescale the column",

@@ -1,49 +1,118 @@
 //! What a model must remember of its data to read more of the same.
 
 use std::fmt;
+use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
-use hmm_core::family::Support;
-use hmm_core::{Model, Slot};
+use clap::builder::PossibleValue;
+use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Support};
+use hmm_core::{Error, Family, Model, Slot};
 use serde::{Deserialize, Serialize};
 
 use super::error::quoted;
 use super::{Step, levels};
 
 /// An emission family.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum FamilyKind {
-    /// Two outcomes
+    /// Two outcomes.
     Bernoulli,
-    /// Unordered categories
+    /// Unordered categories.
     Categorical,
-    /// Counts
+    /// Counts.
     Poisson,
-    /// Successes out of a known number of trials
+    /// Successes out of a known number of trials.
     Binomial,
-    /// Measurements
+    /// Measurements.
     Gaussian,
+    /// The family at this place in the [`REGISTRY`].
+    Registered(usize),
 }
 
+static ALL: LazyLock<Vec<FamilyKind>> = LazyLock::new(|| {
+    use FamilyKind::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, Registered};
+    let conjugate = [Bernoulli, Categorical, Poisson, Binomial, Gaussian];
+    conjugate.into_iter().chain((0..REGISTRY.len()).map(Registered)).collect()
+});
+
 impl FamilyKind {
+    /// Its name, and what it is for.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Bernoulli => ("bernoulli", "Two outcomes"),
+            Self::Categorical => ("categorical", "Unordered categories"),
+            Self::Poisson => ("poisson", "Counts"),
+            Self::Binomial => ("binomial", "Successes out of a known number of trials"),
+            Self::Gaussian => ("gaussian", "Measurements"),
+            Self::Registered(place) => (REGISTRY[place].name, REGISTRY[place].about),
+        }
+    }
+
+    /// The family with some prior, for uses in which the prior plays no part.
+    pub fn example(self, levels: usize, heaps: &[f64]) -> Result<Arc<dyn Family>, Error> {
+        Ok(match self {
+            Self::Bernoulli => Arc::new(Bernoulli::default()),
+            Self::Binomial => Arc::new(Binomial::default()),
+            Self::Categorical => Arc::new(Categorical::new(levels, 1.0)?),
+            Self::Poisson => Arc::new(Poisson::new(1.0, 1.0)?),
+            Self::Gaussian => Arc::new(Gaussian::new(0.0, 1.0, 1.0, 1.0)?.with_heaps(heaps)?),
+            Self::Registered(place) => REGISTRY[place].example(heaps),
+        })
+    }
+
+    /// A family that knows which values this kind can have.
+    pub fn specimen(self) -> Arc<dyn Family> {
+        self.example(1, &[]).expect("one level and no heaps suit every family")
+    }
+
     /// Whether values are codes for levels.
     pub fn has_levels(self) -> bool {
         matches!(self, Self::Bernoulli | Self::Categorical)
     }
 
+    /// Whether values are real numbers.
+    pub fn is_real(self) -> bool {
+        self.specimen().support() == Support::Real
+    }
+
     /// The family of this name in any letter case, or a message that lists the families.
     pub fn named(name: &str) -> Result<Self, String> {
         Self::from_str(name.trim(), true).map_err(|_| {
-            let families: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
+            let families: Vec<_> = ALL.iter().map(Self::to_string).collect();
             format!("{} is not a family; the families are {}", quoted(name), families.join(", "))
         })
     }
 }
 
+impl ValueEnum for FamilyKind {
+    fn value_variants<'a>() -> &'a [Self] {
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let (name, about) = self.words();
+        Some(PossibleValue::new(name).help(about))
+    }
+}
+
 impl fmt::Display for FamilyKind {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(&format!("{self:?}").to_lowercase())
+        formatter.pad(self.words().0)
+    }
+}
+
+impl From<FamilyKind> for String {
+    fn from(family: FamilyKind) -> Self {
+        family.to_string()
+    }
+}
+
+impl TryFrom<String> for FamilyKind {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::named(&name)
     }
 }
 

@@ -3,6 +3,7 @@
 mod decode;
 mod draw_files;
 mod extremes;
+mod families;
 mod fit;
 mod folders;
 #[cfg(unix)]

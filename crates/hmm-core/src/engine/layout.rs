@@ -56,6 +56,8 @@ pub(super) struct Layout {
     pub copies: Vec<(usize, usize)>,
     /// The sum of the log densities' constants.
     pub log_constant: f64,
+    /// The sum of the families' [costs](crate::Family::cost).
+    pub emission_cost: f64,
     /// Planned when first needed.
     words: OnceLock<Option<Words>>,
 }
@@ -133,6 +135,7 @@ impl Layout {
         };
         Self {
             chunks: chunk(&batches, rows),
+            emission_cost: model.slots().iter().map(|slot| slot.family().cost()).sum(),
             batches,
             series,
             linked,

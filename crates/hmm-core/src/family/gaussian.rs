@@ -21,9 +21,19 @@ pub struct Gaussian {
     scale: f64,
     is_lomax: bool,
     floor: f64,
+    band: Option<Band>,
     /// NaN where unused, since no value equals NaN.
     heaps: [f64; Self::MAX_HEAPS],
     log_normalizer: f64,
+}
+
+/// A higher floor for states whose mean lies in a range, as where only those values are rounded.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Band {
+    /// The least and the greatest such mean.
+    pub means: [f64; 2],
+    /// The smallest sd there.
+    pub floor: f64,
 }
 
 impl Gaussian {
@@ -42,6 +52,7 @@ impl Gaussian {
             scale: Error::check_positive("the prior's scale", scale)?,
             is_lomax: false,
             floor: 0.0,
+            band: None,
             heaps: [f64::NAN; Self::MAX_HEAPS],
             log_normalizer: 0.0,
         };
@@ -63,33 +74,55 @@ impl Gaussian {
     /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         let scales = Scales::of(panel, channel).ok_or(Error::NoSpread)?;
-        Self::lomax(scales.mean, scales.reach, 1.0, scales.local_sd.max(scales.floor).powi(2))?
-            .with_floor(scales.floor)?
+        let band = scales.relief.map(|relief| Band { means: relief.band, floor: scales.floor });
+        Self::lomax(scales.mean, scales.reach, 1.0, scales.typical_sd().powi(2))?
+            .with_floor(scales.relief.map_or(scales.floor, |relief| relief.floor))?
+            .with_band(band)?
             .with_heaps(&scales.heaps)
     }
 
     /// Rules out states with an sd below `floor`.
     pub fn with_floor(self, floor: f64) -> Result<Self, Error> {
+        Self { floor, ..self }.normalized()
+    }
+
+    /// Rules out more states within a band of means.
+    pub fn with_band(self, band: Option<Band>) -> Result<Self, Error> {
+        Self { band, ..self }.normalized()
+    }
+
+    /// The log constant of the variance's prior density if it is cut off at `floor`.
+    fn log_constant_above(&self, floor: f64) -> Result<f64, Error> {
         let (shape, scale, least) = (self.shape, self.scale, floor * floor);
-        let variance = if self.is_lomax {
+        let constant = if self.is_lomax {
             (shape / scale).ln() + shape * (least / scale).ln_1p()
         } else {
             // With no floor the cut-off is infinite, which the function refuses.
             let kept = checked_gamma_lr(shape, scale / least).unwrap_or(1.0);
             shape * scale.ln() - ln_gamma(shape) - kept.ln()
         };
-        if !(floor >= 0.0 && floor.is_finite() && variance.is_finite()) {
-            return Err(Error::Range {
-                what: "the smallest sd",
-                allowed: "at least 0 and within the prior's reach",
-                value: floor,
-            });
+        if floor >= 0.0 && floor.is_finite() && constant.is_finite() {
+            return Ok(constant);
         }
-        Ok(Self {
-            floor,
-            log_normalizer: variance + 2_f64.ln() - (self.reach * TAU.sqrt()).ln(),
-            ..self
-        })
+        let (what, allowed) = ("the smallest sd", "at least 0 and within the prior's reach");
+        Err(Error::Range { what, allowed, value: floor })
+    }
+
+    fn normalized(self) -> Result<Self, Error> {
+        let (variance, mut kept) = (self.log_constant_above(self.floor)?, 1.0);
+        if let Some(Band { means, floor }) = self.band {
+            let [below, above] = means.map(|mean| normal_cdf((mean - self.centre) / self.reach));
+            let cut = -(variance - self.log_constant_above(floor.max(self.floor))?).exp_m1();
+            kept -= (above - below).max(0.0) * cut;
+        }
+        let log_normalizer = variance + (2.0 / (kept * self.reach * TAU.sqrt())).ln();
+        Ok(Self { log_normalizer, ..self })
+    }
+
+    /// The smallest sd of a state with this mean.
+    fn floor_at(&self, mean: f64) -> f64 {
+        let band = self.band.filter(|band| (band.means[0]..=band.means[1]).contains(&mean));
+        band.map_or(self.floor, |band| band.floor.max(self.floor))
     }
 
     /// Names values that get recorded whatever the state, such as exact zeros among returns. Like
@@ -123,6 +156,11 @@ impl Gaussian {
         self.floor
     }
 
+    /// The band of means that has a higher floor, if there is one.
+    pub fn band(&self) -> Option<Band> {
+        self.band
+    }
+
     /// The values that say nothing about the state.
     pub fn heaps(&self) -> &[f64] {
         &self.heaps[..self.heaps.iter().take_while(|heap| !heap.is_nan()).count()]
@@ -152,9 +190,9 @@ impl Gaussian {
         }
     }
 
-    /// Draws the sd whose precision is Gamma(`shape`, `rate`), cut off by the floor.
-    fn draw_sd(&self, shape: f64, rate: f64, rng: &mut Generator) -> f64 {
-        let limit = rate / (self.floor * self.floor);
+    /// Draws the sd whose precision is Gamma(`shape`, `rate`), cut off by a floor.
+    fn draw_sd(floor: f64, shape: f64, rate: f64, rng: &mut Generator) -> f64 {
+        let limit = rate / (floor * floor);
         loop {
             let draw = if limit > shape - shape.sqrt() && limit > 1.0 {
                 random::gamma(shape, rng).max(1e-200)
@@ -169,7 +207,7 @@ impl Gaussian {
                 draw.max(1e-200)
             };
             if draw <= limit || limit.is_nan() {
-                return (rate / draw).sqrt().max(self.floor.next_up());
+                return (rate / draw).sqrt().max(floor.next_up());
             }
         }
     }
@@ -234,7 +272,7 @@ impl Family for Gaussian {
 
     fn log_prior(&self, parameters: &[f64]) -> f64 {
         let (z, sd) = ((parameters[0] - self.centre) / self.reach, parameters[1]);
-        if sd < self.floor {
+        if sd < self.floor_at(parameters[0]) {
             return f64::NEG_INFINITY;
         }
         let of_sd = if self.is_lomax {
@@ -251,14 +289,19 @@ impl Family for Gaussian {
     }
 
     fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {
-        parameters[0] = self.centre + self.reach * random::normal(rng);
-        parameters[1] = if self.is_lomax {
-            let (least, tail) = (self.floor * self.floor, 1.0 - rng.random::<f64>());
-            let excess = (self.scale + least) * (-tail.ln() / self.shape).exp_m1();
-            (least + excess.min(1e200)).sqrt().max(self.floor.next_up())
-        } else {
-            self.draw_sd(self.shape, self.scale, rng)
-        };
+        loop {
+            parameters[0] = self.centre + self.reach * random::normal(rng);
+            parameters[1] = if self.is_lomax {
+                let (least, tail) = (self.floor * self.floor, 1.0 - rng.random::<f64>());
+                let excess = (self.scale + least) * (-tail.ln() / self.shape).exp_m1();
+                (least + excess.min(1e200)).sqrt().max(self.floor.next_up())
+            } else {
+                Self::draw_sd(self.floor, self.shape, self.scale, rng)
+            };
+            if parameters[1] >= self.floor_at(parameters[0]) {
+                return;
+            }
+        }
     }
 
     fn draw_conditional(&self, statistics: &[f64], rng: &mut Generator, parameters: &mut [f64]) {
@@ -270,11 +313,15 @@ impl Family for Gaussian {
         let precision = count + prior_count;
         let shift = (statistics[1] + prior_count * (self.centre - mean) / sd) / precision
             + random::normal(rng) / precision.sqrt();
+        // A mean where this sd is ruled out is refused, as Metropolis and Hastings would.
+        let shift =
+            if self.band.is_some() && sd < self.floor_at(mean + shift * sd) { 0.0 } else { shift };
         let squares =
             (statistics[2] - 2.0 * shift * statistics[1] + count * shift * shift).max(0.0);
         parameters[0] = mean + shift * sd;
         let rate = self.inverse_gamma_scale(sd, rng) + 0.5 * squares * sd * sd;
-        parameters[1] = self.draw_sd(self.shape + 0.5 * count, rate, rng);
+        parameters[1] =
+            Self::draw_sd(self.floor_at(parameters[0]), self.shape + 0.5 * count, rate, rng);
     }
 
     fn to_free(&self, parameters: &[f64], free: &mut [f64]) {

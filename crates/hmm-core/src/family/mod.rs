@@ -1,15 +1,50 @@
 //! Emission families: how a state produces one channel's values, and the prior of its parameters.
+//!
+//! Most new families need only a [`Distribution`], which [`Linked`] turns into a [`Family`]:
+//!
+//! ```
+//! use hmm_core::family::{Gamma, Linked};
+//! use hmm_core::{Model, Panel};
+//!
+//! let panel = Panel::from_sequences(&[[0.3, 0.1, 2.5, 4.1, 0.2]])?;
+//! let model = Model::new(Linked::<Gamma, 2>::for_data(&panel, 0)?);
+//! # Ok::<(), hmm_core::Error>(())
+//! ```
 
+mod beta;
 mod binomial;
 mod categorical;
+mod coordinates;
+mod gamma;
 mod gaussian;
+mod link;
+mod linked;
+mod log_normal;
+pub mod math;
+mod negative_binomial;
 mod poisson;
+mod prior;
+mod registry;
 mod resolution;
+mod student;
+mod von_mises;
+mod zeros;
 
+pub use beta::Beta;
 pub use binomial::{Bernoulli, Binomial, Successes};
 pub use categorical::Categorical;
-pub use gaussian::Gaussian;
+pub use gamma::Gamma;
+pub use gaussian::{Band, Gaussian};
+pub use link::Link;
+pub use linked::{Distribution, Linked};
+pub use log_normal::LogNormal;
+pub use negative_binomial::NegativeBinomial;
 pub use poisson::Poisson;
+pub use prior::Prior;
+pub use registry::{REGISTRY, Registration};
+pub use student::Student;
+pub use von_mises::VonMises;
+pub use zeros::Zeros;
 
 use std::sync::Arc;
 
@@ -72,6 +107,22 @@ pub trait Family: std::fmt::Debug + Send + Sync {
     /// The kind of values it gives.
     fn support(&self) -> Support;
 
+    /// What real values lie strictly between.
+    fn bounds(&self) -> [f64; 2] {
+        [f64::NEG_INFINITY, f64::INFINITY]
+    }
+
+    /// A whole turn, if the values are angles. The first parameter is then an angle too, and the
+    /// [`cdf`](Self::cdf) starts half a turn below 0.
+    fn period(&self) -> Option<f64> {
+        None
+    }
+
+    /// About how many Gaussian densities one of its own takes to compute. It only shares out effort.
+    fn cost(&self) -> f64 {
+        1.0
+    }
+
     /// Whether each cell needs its number of [trials](crate::Channel::with_trials).
     fn needs_trials(&self) -> bool {
         false
@@ -82,7 +133,11 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         match self.support() {
             Support::Labels(labels) => is_count(value) && value < labels as f64,
             Support::Counts => is_count(value),
-            Support::Real => value.is_finite(),
+            Support::Real => {
+                // The smallest positive numbers have no logarithm on vectors.
+                let [low, high] = self.bounds();
+                value.is_finite() && value >= low + f64::MIN_POSITIVE && value < high
+            }
         }
     }
 
@@ -172,35 +227,15 @@ pub trait Family: std::fmt::Debug + Send + Sync {
     /// `gap` has an entry a coordinate, in units of about one observation's spread. By default the
     /// split keeps the weighted mean of the coordinates.
     fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
-        let mut free = vec![0.0; gap.len()];
-        for (child, reach) in
-            [(&mut *pair.first, pair.share - 1.0), (&mut *pair.second, pair.share)]
-        {
-            self.to_free(parent, &mut free);
-            free.iter_mut().zip(gap).for_each(|(coordinate, gap)| *coordinate += reach * gap);
-            self.from_free(&free, child);
-        }
-        Some(
-            self.log_jacobian(pair.first) + self.log_jacobian(pair.second)
-                - self.log_jacobian(parent),
-        )
+        let (units, mut free) = (vec![1.0; gap.len()], vec![0.0; gap.len()]);
+        coordinates::split(self, &units, parent, gap, pair, &mut free)
     }
 
     /// The inverse of [`split`](Self::split), with the same logarithm, or `None` if no split gives
     /// this pair. Override both or neither.
     fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
-        let mut free = vec![0.0; gap.len()];
-        self.to_free(pair.first, &mut free);
-        self.to_free(pair.second, gap);
-        for (coordinate, gap) in free.iter_mut().zip(gap) {
-            *gap -= *coordinate;
-            *coordinate += (1.0 - pair.share) * *gap;
-        }
-        self.from_free(&free, parent);
-        Some(
-            self.log_jacobian(pair.first) + self.log_jacobian(pair.second)
-                - self.log_jacobian(parent),
-        )
+        let (units, mut free) = (vec![1.0; gap.len()], vec![0.0; gap.len()]);
+        coordinates::merge(self, &units, pair, parent, gap, &mut free)
     }
 
     /// Draws a value.

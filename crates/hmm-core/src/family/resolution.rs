@@ -4,7 +4,7 @@
 
 use std::f64::consts::PI;
 
-use crate::Panel;
+use crate::{Channel, Panel};
 
 /// A heap holds this many times the count of the values around it, or less where counts are large.
 const HEAP_FACTOR: f64 = 3.0;
@@ -18,8 +18,10 @@ const FLANK: f64 = 0.05;
 const VICINITY: f64 = 3.0;
 /// Ties show a grid once they outweigh this share of the values; fewer can be chance.
 const CHANCE_TIES: f64 = 0.05;
-/// This many successive values are enough to show how quiet a state is.
-const STRETCH: usize = 20;
+/// This many distinct values within the floor of one another show a state that is quieter than it.
+const CROWD: usize = 8;
+/// Groups of values are separate if they lie this many of their sds apart.
+const SEPARATE: f64 = 6.0;
 /// A column with at most this many values, each repeated this often, steps between exact levels.
 const MOST_LEVELS: usize = 10;
 const LEVEL_STAYS: f64 = 0.6;
@@ -74,7 +76,8 @@ fn quantile(mut values: &mut [(f64, f64)], level: f64) -> Option<f64> {
 
 /// The step of the grid that tallied values lie on: the median gap between neighbours that are both
 /// repeated or, where few are, the smallest gap.
-fn grid(tally: &[(f64, f64)], count: f64) -> f64 {
+fn grid(tally: &[(f64, f64)]) -> f64 {
+    let count: f64 = tally.iter().map(|value| value.1).sum();
     let gaps = tally.windows(2).map(|pair| (pair[1].0 - pair[0].0, pair[0].1.min(pair[1].1) - 1.0));
     let smallest = gaps.clone().map(|gap| gap.0).fold(f64::INFINITY, f64::min);
     let mut gaps: Vec<_> = gaps.filter(|gap| gap.1 > 0.0).collect();
@@ -171,24 +174,64 @@ impl Column<'_> {
         let comes_in_runs = correlation > 0.25 && z > 5.0;
         f64::min(below, above) > FLANK * (below + above) && !comes_in_runs
     }
+}
 
-    /// The smallest range of a stretch of values that are neither `heaps` nor all the same.
-    fn quietest_range(self, heaps: &[f64], tolerance: f64) -> f64 {
-        let mut quietest = f64::INFINITY;
-        for (values, _) in self.sequences() {
-            let is_plain =
-                |value: &f64| heaps.binary_search_by(|heap| heap.total_cmp(value)).is_err();
-            let values: Vec<f64> = values.map(|value| value + 0.0).filter(is_plain).collect();
-            for stretch in values.chunks_exact(STRETCH) {
-                let range = stretch.iter().fold(f64::MIN, |most, &value| most.max(value))
-                    - stretch.iter().fold(f64::MAX, |least, &value| least.min(value));
-                if range > tolerance {
-                    quietest = quietest.min(range);
-                }
-            }
-        }
-        quietest
-    }
+/// The floor that some heaps call for: their spacing if other values fill the gaps between them, and
+/// else the spread of the values about them.
+fn floor_of_heaps(tally: &[(f64, f64)], heaps: &[f64]) -> f64 {
+    let mut gaps: Vec<_> = heaps.windows(2).map(|pair| (pair[1] - pair[0], 1.0)).collect();
+    let Some(spacing) = quantile(&mut gaps, 0.5) else { return f64::INFINITY };
+    let distance = |value: f64| {
+        let above = heaps.partition_point(|&heap| heap < value);
+        let near = &heaps[above.saturating_sub(1)..heaps.len().min(above + 1)];
+        near.iter().map(|heap| (heap - value).abs()).fold(f64::INFINITY, f64::min)
+    };
+    let distances = tally.iter().map(|&(value, weight)| (distance(value), weight));
+    let mut distances: Vec<_> = distances.filter(|distance| distance.0 > 0.0).collect();
+    // Half of Gaussian noise is within 0.675 sd.
+    let spread = quantile(&mut distances, 0.5).map_or(spacing, |median| median / 0.675);
+    if spread * SEPARATE < spacing { spread } else { spacing }
+}
+
+/// Where values are repeated on a grid as coarse as `floor` allows for, and the floor elsewhere, if
+/// values there lie closer together than that.
+fn find_relief(tally: &[(f64, f64)], heaps: &[f64], floor: f64, count: f64) -> Option<Relief> {
+    let ties: Vec<f64> = tally.iter().filter(|value| value.1 > 1.0).map(|value| value.0).collect();
+    let stands_alone = |&index: &usize| {
+        let others = [index.wrapping_sub(1), index + 1].map(|other| ties.get(other));
+        others.into_iter().flatten().all(|other| (other - ties[index]).abs() > floor / SEPARATE)
+    };
+    let coarse = (0..ties.len()).filter(stands_alone).map(|index| ties[index]);
+    let is_crowded = |value: &f64| {
+        let [first, last] =
+            [-0.5, 0.5].map(|side| tally.partition_point(|other| other.0 < value + side * floor));
+        last - first >= CROWD
+    };
+    // A tie within a crowd of other values is chance.
+    let guarded = coarse.filter(|value| !is_crowded(value)).chain(heaps.iter().copied());
+    let (low, high) =
+        guarded.fold((f64::MAX, f64::MIN), |(low, high), at| (low.min(at), high.max(at)));
+    let band = [low - floor, high + floor];
+    let is_outside = |value: &(f64, f64)| !(band[0]..=band[1]).contains(&value.0);
+    let outside: Vec<_> = tally.iter().copied().filter(is_outside).collect();
+    // The tails of the rounded values are crowded too, but run on into the rest.
+    let is_quiet_state = |group: &[(f64, f64)]| {
+        let (first, last) = (group[0].0, group[group.len() - 1].0);
+        let margin = 0.5 * SEPARATE * (last - first);
+        let [from, to] = [first - margin, last + margin]
+            .map(|end| tally.partition_point(|other| other.0 <= end));
+        group.len() >= CROWD && last - first < floor && to - from == group.len()
+    };
+    let has_crowd = outside.chunk_by(|a, b| b.0 - a.0 <= floor / SEPARATE).any(is_quiet_state);
+    let finer = grid(&outside) * narrowest(count);
+    (low <= high && has_crowd && finer < floor).then_some(Relief { floor: finer, band })
+}
+
+/// A lower floor for states whose mean lies outside the band of the rounded values.
+#[derive(Clone, Copy)]
+pub(super) struct Relief {
+    pub floor: f64,
+    pub band: [f64; 2],
 }
 
 /// The scales of one column.
@@ -197,14 +240,32 @@ pub(super) struct Scales {
     /// How far from the mean a state's mean may plausibly lie.
     pub reach: f64,
     /// The spread within a state, judged from the smaller changes between steps.
-    pub local_sd: f64,
+    local_sd: f64,
     /// The smallest sd that the rounding or heaping of the values lets a state have.
     pub floor: f64,
+    pub relief: Option<Relief>,
     /// Isolated heaps among the other values that come and go at random.
     pub heaps: Vec<f64>,
 }
 
 impl Scales {
+    /// The sd that a state is expected to have.
+    pub fn typical_sd(&self) -> f64 {
+        self.local_sd.max(self.floor)
+    }
+
+    /// The scales of a column's positive values, and of their logarithms.
+    pub fn of_positive(panel: &Panel, channel: usize) -> Option<(Self, Self)> {
+        let lengths: Vec<usize> = panel.spans().map(|(span, _)| span.len()).collect();
+        let of = |transform: fn(f64) -> f64| {
+            let values = panel.channels()[channel].values().iter();
+            let values = values.map(|&value| if value > 0.0 { transform(value) } else { f64::NAN });
+            let own = Panel::new(&lengths, vec![Channel::new(values.collect())]).ok()?;
+            Self::of(&own.with_weights(panel.weights().to_vec()).ok()?, 0)
+        };
+        of(|value| value).zip(of(f64::ln))
+    }
+
     /// `None` unless the column has two different values.
     pub fn of(panel: &Panel, channel: usize) -> Option<Self> {
         let column = Column { panel, channel };
@@ -219,9 +280,14 @@ impl Scales {
         let count = values.iter().map(|value| value.1).sum();
         let has_levels =
             values.len() <= MOST_LEVELS && values.iter().all(|value| column.is_level(value.0));
-        let resolution = grid(&values, count) * if has_levels { LEVEL_RESOLUTION } else { 1.0 };
-        let heaps: Vec<f64> = find_heaps(&values).iter().map(|heap| heap.0 + 0.0).collect(); // Never −0.
-        drop(values);
+        // A few strays among rounded values, such as imputed ones, must not hide their grid.
+        let repeated: Vec<_> = values.iter().copied().filter(|value| value.1 > 1.0).collect();
+        let strays = (values.len() - repeated.len()) as f64;
+        let usual =
+            if strays < CHANCE_TIES * count && repeated.len() > 1 { &repeated } else { &values };
+        let resolution = grid(usual) * if has_levels { LEVEL_RESOLUTION } else { 1.0 };
+        let found = find_heaps(usual);
+        let heaps: Vec<f64> = found.iter().map(|heap| heap.0 + 0.0).collect(); // Never −0.
 
         let changes =
             column.successive().map(|(before, after, weight)| ((after - before).abs(), weight));
@@ -232,19 +298,17 @@ impl Scales {
         // A heap that comes and goes within a state must not become a state. One that does so in every
         // state can be set aside, and others are covered by the floor.
         let radius = VICINITY * local_sd;
-        let is_few = heaps.len() <= super::Gaussian::MAX_HEAPS;
+        let is_few = heaps.len() <= super::Gaussian::MAX_HEAPS
+            && found.iter().all(|heap| 2.0 * heap.1 < count);
         let (set_aside, kept): (Vec<f64>, Vec<f64>) =
             heaps.iter().partition(|&&heap| is_few && column.is_scattered(heap, f64::INFINITY));
         let mut floor = resolution * narrowest(count);
         if kept.iter().any(|&heap| column.is_scattered(heap, radius)) {
-            let mut gaps: Vec<_> = kept.windows(2).map(|pair| (pair[1] - pair[0], 1.0)).collect();
-            floor = floor.max(quantile(&mut gaps, 0.5).map_or(local_sd, |gap| gap.min(local_sd)));
+            floor = floor.max(floor_of_heaps(&values, &kept).min(local_sd));
         }
-        // Values that stay closer together than the floor show that it is too high for them.
-        let quietest = column.quietest_range(&heaps, tolerance);
-        if quietest < floor {
-            floor = quietest / STRETCH as f64;
-        }
-        Some(Self { mean, reach, local_sd, floor: floor.max(DIGITS * tolerance), heaps: set_aside })
+        let least = DIGITS * tolerance;
+        let relief = find_relief(&values, &kept, floor, count).filter(|_| floor > least);
+        let relief = relief.map(|relief| Relief { floor: relief.floor.max(least), ..relief });
+        Some(Self { mean, reach, local_sd, floor: floor.max(least), relief, heaps: set_aside })
     }
 }

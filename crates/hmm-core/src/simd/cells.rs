@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 
-use super::{LANES, VectorLevel};
+use super::{LANES, Lanes, VectorLevel};
 use crate::Cells;
 
 /// Adds `usual(value, trials)` to `out` for each cell that is present, or `rare` where `is_rare`.
@@ -73,5 +73,33 @@ pub(crate) fn weighted_sums<const N: usize>(
             weighted(cells.values[at], weights[at], terms(cells.values[at], trials[at])[index])
         });
         *sum += partial + rest.sum::<f64>();
+    }
+}
+
+/// The same for terms that are dear and share their work, which are then computed once.
+#[inline(always)]
+pub(crate) fn weighted_scores<const N: usize>(
+    values: &[f64],
+    weights: &[f64],
+    sums: &mut [f64],
+    terms: impl Fn(f64) -> [f64; N] + Copy,
+) {
+    // With a sum for each place in a batch, the loop has no reduction to keep it off vectors.
+    const BATCH: usize = 8 * LANES;
+    let mut partial = [[0.0; BATCH]; N];
+    dispatch!(VectorLevel::best().level, _ => {
+        for (values, weights) in values.chunks(BATCH).zip(weights.chunks(BATCH)) {
+            for at in 0..values.len().min(weights.len()).min(BATCH) {
+                let (own, is_counted) = (terms(values[at]), !values[at].is_nan() & (weights[at] > 0.0));
+                for (partial, term) in partial.iter_mut().zip(own) {
+                    partial[at] += if is_counted { weights[at] * term } else { 0.0 };
+                }
+            }
+        }
+    });
+    for (sum, partial) in sums.iter_mut().zip(&partial) {
+        let mut lanes = Lanes::ZERO;
+        partial.chunks_exact(LANES).for_each(|row| crate::counts::add_to(&mut lanes.0, row));
+        *sum += lanes.sum();
     }
 }

@@ -94,19 +94,31 @@ pub(crate) fn exp_each(values: &mut [f64]) {
     });
 }
 
-/// The natural logarithm of positive, normal x.
+/// In r², it meets 2 atanh(r) / r at the Chebyshev nodes of the range that r² has in a logarithm.
+const ATANH: [f64; 7] = [
+    2.000_000_000_000_000_4,
+    0.666_666_666_665_529_2,
+    0.400_000_000_617_416_14,
+    0.285_714_160_211_076_7,
+    0.222_234_345_475_179_06,
+    0.181_219_344_312_152_14,
+    0.168_376_599_706_804_9,
+];
+
+/// The natural logarithm of positive, normal x, in steps that a compiler can run on vectors.
+#[inline(always)]
+pub fn scalar_ln(x: f64) -> f64 {
+    let field = (x * SQRT_2).to_bits() & (0x7ff << 52);
+    let power = f64::from_bits((field >> 52) | WHOLE.to_bits()) - (WHOLE + 1023.0);
+    let mantissa = x * f64::from_bits((2046_u64 << 52).wrapping_sub(field));
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let series = ATANH.iter().rev().fold(0.0, |sum, term| sum * (ratio * ratio) + term);
+    series * ratio + power * LN_2
+}
+
+/// The same on lanes.
 #[inline(always)]
 pub(super) fn ln<S: Simd, const M: usize>(x: [f64x8<S>; M]) -> [f64x8<S>; M] {
-    // In r², it meets 2 atanh(r) / r at the Chebyshev nodes of the range that r² has here.
-    const ATANH: [f64; 7] = [
-        2.000_000_000_000_000_4,
-        0.666_666_666_665_529_2,
-        0.400_000_000_617_416_14,
-        0.285_714_160_211_076_7,
-        0.222_234_345_475_179_06,
-        0.181_219_344_312_152_14,
-        0.168_376_599_706_804_9,
-    ];
     let mantissa = each!(x, at => x[at] * magnitude(x[at] * SQRT_2).1);
     let ratio = each!(x, at => (mantissa[at] - 1.0) / (mantissa[at] + 1.0));
     let series = polynomial(each!(x, at => ratio[at] * ratio[at]), ATANH);

@@ -20,9 +20,10 @@ use std::sync::LazyLock;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8};
 
-pub(crate) use cells::{add_each, weighted_sums};
+pub(crate) use cells::{add_each, weighted_scores, weighted_sums};
 pub(crate) use emit::{Coded, Codes, FEW_SYMBOLS, Source, count_symbols};
 pub(crate) use math::exp_each;
+pub use math::scalar_ln;
 pub(crate) use program::{MAX_WORD_STATES, Program, Step, Totals};
 pub(crate) use recursions::{Ending, Front, backward, forward};
 pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};

@@ -1,6 +1,6 @@
 //! Each family's densities, draws and splits.
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Pair, Poisson, Support};
+use hmm_core::family::{Band, Bernoulli, Binomial, Categorical, Gaussian, Pair, Poisson, Support};
 use hmm_core::{Cells, Family};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,6 +10,12 @@ use crate::support::*;
 
 fn floored(floor: f64) -> Box<dyn Family> {
     Box::new(Gaussian::new(1.0, 2.0, 2.0, 1.5).unwrap().with_floor(floor).unwrap())
+}
+
+/// The band's edges fall between the cells of the grid that the prior is summed on.
+fn banded() -> Gaussian {
+    let band = Band { means: [-1.0, 2.0], floor: 2.0 };
+    Gaussian::lomax(1.0, 2.0, 3.0, 4.0).unwrap().with_band(Some(band)).unwrap()
 }
 
 /// The floors lie below the prior's bulk, within it, and far beyond it.
@@ -24,6 +30,7 @@ fn families() -> Vec<Box<dyn Family>> {
         floored(0.8),
         floored(1.15),
         floored(6.0),
+        Box::new(banded()),
         Box::new(Gaussian::lomax(1.0, 2.0, 3.0, 4.0).unwrap()),
         Box::new(Gaussian::lomax(1.0, 2.0, 3.0, 4.0).unwrap().with_floor(0.8).unwrap()),
     ]
@@ -144,7 +151,9 @@ fn follows(grid: &[(Vec<f64>, f64)], draws: &[Vec<f64>]) -> bool {
 fn priors_integrate_to_one_and_give_their_draws() {
     for family in families().iter().map(|family| &**family) {
         let grid = grid(family, &[]);
-        assert_close(grid.iter().map(|cell| cell.1).sum(), 1.0, 1e-6);
+        // The midpoint rule is of second order across a band's edge, and far better elsewhere.
+        let tolerance = if format!("{family:?}").contains("Band") { 1e-3 } else { 1e-6 };
+        assert_close(grid.iter().map(|cell| cell.1).sum(), 1.0, tolerance);
         let mut draws: Vec<_> =
             (0..20_000).map(|key| coordinates(family, &drawn(family, key))).collect();
         assert!(follows(&grid, &draws), "{family:?}");

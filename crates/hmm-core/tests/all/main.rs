@@ -7,6 +7,7 @@ mod gaussian_defaults;
 mod markov;
 mod model;
 mod reference;
+mod registry;
 mod resources;
 mod series;
 mod support;

@@ -62,7 +62,11 @@ impl Pilot {
         Ok(frame.map(|frame| Self {
             chart: Chart {
                 states: mode.states(),
-                pivot: Pivot::new(&mode.parameters, &nearby(mode, &warp, &frame, engine.model())),
+                pivot: Pivot::new(
+                    engine.model(),
+                    &mode.parameters,
+                    &nearby(mode, &warp, &frame, engine.model()),
+                ),
                 warp,
                 frame,
                 summit: mode.log_likelihood,

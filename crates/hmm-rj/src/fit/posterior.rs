@@ -15,6 +15,11 @@ use crate::verdict::{Problem, StateProbability, Visits, judge_parameters, start_
 const REAL_MASS: f64 = 0.01;
 
 impl Sensitivity {
+    /// Whether its errors are small enough to show it. Only fits recorded by release 0.1.0 hold others.
+    pub fn is_good(&self) -> bool {
+        super::sensitivity::is_good(&self.states)
+    }
+
     /// The most probable K, unless another lies within two Monte Carlo errors of it.
     pub fn leader(&self) -> Option<usize> {
         clear_leader(&self.states)
@@ -260,10 +265,14 @@ impl Posterior {
             posterior.failed_checks =
                 fit.state.checks.get(&shown).and_then(|of| of.failures.clone());
         }
-        // Each fit's figures are good enough to show, so the most complete set will do.
-        let varied = fits.iter().rev().map(|fit| fit.sensitivities());
+        // Figures that are shown are good enough, so the most complete set among the pooled fits will do.
+        let length = common_length(fits, target);
+        let pooled = fits.iter().rev().filter(|fit| draws_of(fit, target) >= length);
+        let good = |found: &(Vec<Sensitivity>, Vec<_>)| {
+            found.0.iter().filter(|of| of.is_good()).count() + found.1.len()
+        };
         (posterior.sensitivity, posterior.emission_sensitivity) =
-            varied.max_by_key(|found| found.0.len() + found.1.len()).unwrap_or_default();
+            pooled.map(|fit| fit.sensitivities()).max_by_key(good).unwrap_or_default();
         let targets = [Target::Across, Target::At(shown)];
         let runs =
             fits.iter().flat_map(|fit| targets.iter().filter_map(|of| fit.state.runs.get(of)));

@@ -26,7 +26,7 @@ const STRETCH: (f64, f64) = (60.0, 200.0);
 const TEXTBOOK_STRETCH: f64 = 1000.0;
 /// A weighing or a comparison may take this much work, and this share of all that was done before.
 const BUDGET: (f64, f64) = (2e8, 0.3);
-/// A K with this share of the draws is one where the chains spend their time.
+/// A K that may have this share of the draws is one where the chains spend their time.
 const COMMON: f64 = 0.03;
 /// A K with less than this share gets next to no visits.
 const UNVISITED: f64 = 1e-3;
@@ -104,7 +104,10 @@ impl Checkpoint {
         };
         let Some((run, visits)) = self.runs.get(&target).zip(visits) else { return found };
         let problems = visits.problems(settings.precision);
-        let could_use_help = settings.sampler == Sampler::Auto && !run.is_lively();
+        // Chains can be lively among some K, and yet make rare, long visits to another.
+        let lags = |k: usize| visits.shortfall(k) > 1.0 && visits.at(k).mcse > settings.precision;
+        let is_slow = !run.is_lively() || settings.states.clone().any(lags);
+        let could_use_help = settings.sampler == Sampler::Auto && is_slow;
         let recipe = run.recipe.as_ref();
         let lacks_mode = recipe.is_some_and(|recipe| recipe.lacks_mode(visits.leader, survey));
         across::Findings {
@@ -126,8 +129,8 @@ impl Checkpoint {
     fn haunts(&self, visits: &Visits, favourite: usize, job: Job<'_>) -> Vec<Haunt> {
         let (survey, evidences) = (&self.survey, self.survey.evidences(true));
         let is_haunt = |&k: &usize| {
-            k == favourite
-                || (visits.at(k).probability >= COMMON && !evidences.rules_out(k, favourite))
+            let share = visits.at(k).probability + visits.at(k).mcse;
+            k == favourite || (share >= COMMON && !evidences.rules_out(k, favourite))
         };
         let haunt = |k: usize| Haunt {
             k,

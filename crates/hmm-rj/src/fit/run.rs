@@ -86,7 +86,7 @@ impl Run {
     pub fn draws(&self, model: &Model) -> Option<Draws> {
         match &self.judged {
             Some(draws) => Some(draws.clone()),
-            None if self.is_numbered => Draws::numbered(self.traces().to_vec()),
+            None if self.is_numbered => Draws::numbered(model, self.traces().to_vec()),
             None => Draws::new(model, self.traces().to_vec()),
         }
     }

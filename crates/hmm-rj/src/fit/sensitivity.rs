@@ -70,7 +70,7 @@ pub(super) struct Reweighted {
     pub blamed: Option<(usize, f64)>,
 }
 
-fn is_good(states: &[StateProbability]) -> bool {
+pub(super) fn is_good(states: &[StateProbability]) -> bool {
     !states.is_empty() && states.iter().all(|state| state.mcse <= GOOD_ERROR)
 }
 

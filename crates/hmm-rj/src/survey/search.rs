@@ -6,7 +6,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Generator, Parameters, random};
+use hmm_core::{Counts, Generator, MAX_STATES, Parameters, random};
 use hmm_mcmc::mode::{Mode, Objective};
 use hmm_mcmc::{Stopped, Workspace};
 use rand::RngExt;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::misfit::{LENGTHS, Misfit};
 use super::race::{LARGE, climb_all, finish, race, subsample};
-use super::{CLEAR_GAIN, COMPETITIVE, Job, NEGLIGIBLE, Survey, starts};
+use super::{CLEAR_GAIN, COMPETITIVE, Job, MAX_SITES, NEGLIGIBLE, Survey, starts};
 
 /// How many K past the last that pays its way are searched, since two states may pay only together.
 const LOOKAHEAD: usize = 2;
@@ -24,8 +24,10 @@ const LOOKAHEAD: usize = 2;
 const DEAR: f64 = LARGE / 4.0;
 /// Data with cheaper gradients than this get more rounds in proportion, up to so many times.
 const THOROUGHNESS: (f64, f64) = (1e6, 4.0);
-/// Where fresh starts disagree, the search is this many times as patient.
-const RUGGED: usize = 3;
+/// Where fresh starts disagree, the rounds are multiplied by their number plus this.
+const RUGGED: usize = 2;
+/// A higher mode may lie this many times as far above the best as fresh starts have ended below it.
+const UNSEEN_SPREADS: f64 = 3.0;
 /// No further search will make up for a best mode this far below that of the favourite K.
 const OUT_OF_REACH: f64 = 300.0;
 /// The most states that one round divides.
@@ -35,6 +37,8 @@ const VARIED_MODES: usize = 3;
 /// The longest cycle that is tried for, and how many times some sequence must be able to repeat it.
 const LONGEST_CYCLE: usize = 24;
 const FEWEST_TURNS: usize = 3;
+/// A cycle is tried within the best fits of up to this many states, and within the supported one.
+const CYCLE_HOSTS: usize = 3;
 /// The chances of a slip at each step of a cyclic start: an exact period, and a loose one.
 const SLIPS: [f64; 2] = [0.002, 0.1];
 /// A cyclic start locks on to a period within this many iterations, or never.
@@ -61,12 +65,16 @@ impl Effort {
         self.finders < 2 && self.spread > NEGLIGIBLE
     }
 
+    /// Whether fresh starts disagree. Spare states make many modes of nearly one height, but sampling
+    /// moves among those.
+    fn is_rugged(&self) -> bool {
+        self.spread >= COMPETITIVE && 4 * self.finders < 3 * self.rounds
+    }
+
     /// The fruitless rounds that end the search. `thoroughness` is at least 1, and says how many are
     /// affordable.
     fn patience(&self, thoroughness: usize) -> usize {
-        // Spare states make many modes of nearly one height, and sampling moves among those.
-        let agree = self.spread < COMPETITIVE || 4 * self.finders >= 3 * self.rounds;
-        if agree { thoroughness } else { RUGGED * thoroughness }
+        if self.is_rugged() { thoroughness * (thoroughness + RUGGED) } else { thoroughness }
     }
 }
 
@@ -112,7 +120,11 @@ impl Survey {
         let gainful = self.largest_gainful(job.engine.model(), 1.0);
         let lookahead = if job.engine.costs(gainful).expectation > DEAR { 1 } else { LOOKAHEAD };
         let reach = (gainful + lookahead).clamp(*allowed.start(), *allowed.end());
-        let reach = reach.max(also.unwrap_or(0));
+        // The best mode of a rugged K is often a reduction of one with a state more, allowed or not.
+        let is_cheap = job.engine.costs(reach).expectation < THOROUGHNESS.0;
+        let is_rugged = reach <= self.supported() && self.effort(reach).is_rugged();
+        let reach =
+            (reach + usize::from(is_cheap && is_rugged)).min(MAX_STATES).max(also.unwrap_or(0));
         if let Some(states) = (1..=reach).find(|&states| self.effort(states).rounds == 0) {
             self.round(states, job)?;
         } else if !self.has_tried_cycles {
@@ -134,14 +146,20 @@ impl Survey {
         let favourite = self.favourite(allowed);
         let (contenders, highest) =
             (self.contenders(favourite, allowed), self.best(favourite)?.height);
-        let is_unfinished = |&states: &usize| {
-            let (effort, Some(best)) = (self.effort(states), self.best(states)) else {
-                return false;
-            };
+        let is_in_play = |states: usize| {
             let is_near = allowed.contains(&states) && states.abs_diff(favourite) <= LOOKAHEAD;
-            let is_in_reach = best.height + OUT_OF_REACH + RUGGED as f64 * effort.spread > highest;
+            let reach = OUT_OF_REACH + UNSEEN_SPREADS * self.effort(states).spread;
+            let is_in_reach = self.best(states).is_some_and(|best| best.height + reach > highest);
+            also == Some(states) || contenders.contains(&states) || (is_near && is_in_reach)
+        };
+        let is_unfinished = |&states: &usize| {
+            let effort = self.effort(states);
+            // Starts are made from the modes of one state fewer and one more.
+            let needs_starts = |near: usize| {
+                near <= self.supported() && is_in_play(near) && self.effort(near).is_rugged()
+            };
             let matters =
-                also == Some(states) || contenders.contains(&states) || (is_near && is_in_reach);
+                is_in_play(states) || needs_starts(states + 1) || needs_starts(states - 1);
             let affordable =
                 (THOROUGHNESS.0 / job.engine.costs(states).expectation).min(THOROUGHNESS.1);
             // A missed mode is a wrong answer where every state may be real.
@@ -188,7 +206,11 @@ impl Survey {
         let (Some(smaller), Some(single)) = (self.best(states - 1), self.best(1)) else {
             return Parameters::neutral(model, states).into_iter().collect();
         };
-        let (smaller, single) = (&smaller.parameters, &single.parameters);
+        // The best mode need not be a division of the best with one state fewer.
+        let rank =
+            if self.effort(states).rounds % 2 == 1 { rng.random_range(0..MAX_SITES) } else { 0 };
+        let smaller = &self.modes(states - 1).nth(rank).unwrap_or(smaller).parameters;
+        let single = &single.parameters;
         let mut parents: Vec<usize> = (0..states - 1).collect();
         parents.shuffle(rng);
         // Far past the states that the data call for, every division ends about as high as any other.
@@ -228,14 +250,30 @@ impl Survey {
         found
     }
 
+    /// Starts in which the commonest state of a smaller fit goes through a cycle.
     fn cyclic_starts(&self, states: usize, job: Job<'_>, rng: &mut Generator) -> Vec<Parameters> {
         let longest = job.engine.panel().spans().map(|(steps, _)| steps.len()).max().unwrap_or(0);
-        let fits = states <= LONGEST_CYCLE && longest >= FEWEST_TURNS * states;
-        let Some(single) = self.best(1).filter(|_| fits) else { return Vec::new() };
-        let slips = SLIPS.repeat(1 + usize::from(self.leads.dynamics));
-        let start =
-            |slip| starts::cyclic(job.engine.model(), &single.parameters, states, slip, rng);
-        slips.into_iter().map(start).collect()
+        let (mut engine, mut counts, mut found) =
+            (job.engine.clone(), Counts::default(), Vec::new());
+        for fewer in (1..states).filter(|&fewer| fewer <= CYCLE_HOSTS || fewer == self.supported())
+        {
+            let period = states - fewer + 1;
+            let fits = period <= LONGEST_CYCLE && longest >= FEWEST_TURNS * period;
+            let Some(Mode { parameters: host, .. }) = self.best(fewer).filter(|_| fits) else {
+                continue;
+            };
+            engine.expected_counts(host, &mut counts);
+            // Squares favour the commonest state, and leave the others a chance in later rounds.
+            let weight =
+                |state: usize| (1.0 + counts.row(state).iter().sum::<f64>().max(0.0)).powi(2);
+            let weights: Vec<f64> = (0..fewer).map(weight).collect();
+            let slips = &SLIPS[..if fewer == 1 { SLIPS.len() } else { 1 }];
+            for slip in slips.repeat(1 + usize::from(self.leads.dynamics)) {
+                let parent = random::choose(&weights, rng);
+                found.push(starts::cyclic(engine.model(), (host, parent), states, slip, rng));
+            }
+        }
+        found
     }
 
     /// A cycle shows no sign of itself at any smaller K, so each of `periods` gets a brief trial.
@@ -321,8 +359,8 @@ mod tests {
             (4, 4, 0.0, 2, false),
             (4, 1, 3.0, 2, false),
             (4, 3, 50.0, 2, false),
-            (4, 2, 50.0, 6, false),
-            (4, 1, 50.0, 6, true),
+            (4, 2, 50.0, 8, false),
+            (4, 1, 50.0, 8, true),
         ] {
             let effort = Effort { rounds, fruitless: 0, finders, spread };
             assert_eq!(

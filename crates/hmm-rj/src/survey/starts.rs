@@ -5,7 +5,7 @@ use hmm_core::{Generator, Model, Parameters, random, simplex};
 use rand::RngExt;
 
 use super::misfit::Seed;
-use crate::jump::BirthDeath;
+use crate::jump::{BirthDeath, others};
 
 /// How far apart emissions start, in units of an observation's spread: the states of a cycle, the
 /// halves of a divided state, and scattered states.
@@ -106,24 +106,32 @@ pub(super) fn divided(
     start
 }
 
-/// `states` states near the one-state fit `centre` that follow each other in turn, but for a `slip`.
-/// If the data have that period, the first few iterations of a climb find its phases.
+/// `from` with the state `parent` made into a ring of states that follow each other in turn, but for a
+/// `slip`, so that there are `states` in all. If the data have that period while they are in that
+/// state, the first few iterations of a climb find its phases.
 pub(super) fn cyclic(
     model: &Model,
-    centre: &Parameters,
+    (from, parent): (&Parameters, usize),
     states: usize,
     slip: f64,
     rng: &mut Generator,
 ) -> Parameters {
-    let mut start = centre.clone();
-    let parts = start.rewrite(model, states);
-    parts.initial.fill(1.0 / states as f64);
-    for (from, row) in parts.transition.chunks_exact_mut(states).enumerate() {
-        row.fill(slip / states as f64);
-        row[(from + 1) % states] += 1.0 - slip;
+    let (mut start, first) = (from.clone(), from.states() - 1);
+    let length = states - first;
+    let order: Vec<usize> = others(from.states(), parent).chain(vec![parent; length]).collect();
+    start.permute_from(from, &order);
+    let parts = start.parts_mut();
+    for (state, row) in parts.transition.chunks_exact_mut(states).chain([parts.initial]).enumerate()
+    {
+        let (enters, ring) = (row[first], &mut row[first..]);
+        let is_in_ring = (first..states).contains(&state);
+        ring.fill(enters * if is_in_ring { slip } else { 1.0 } / length as f64);
+        if is_in_ring {
+            ring[(state - first + 1) % length] += enters * (1.0 - slip);
+        }
     }
-    for emission in parts.emissions.chunks_exact_mut(model.width()) {
-        emission.copy_from_slice(&part(model, centre.emission(0), CYCLE_GAP, rng)[0]);
+    for emission in parts.emissions.chunks_exact_mut(model.width()).skip(first) {
+        emission.copy_from_slice(&part(model, from.emission(parent), CYCLE_GAP, rng)[0]);
     }
     model.settle_start(&mut start);
     start

@@ -66,6 +66,36 @@ fn a_cycle_is_found_though_no_smaller_k_hints_at_it() {
 }
 
 #[test]
+fn a_cycle_is_found_beside_a_wild_value_and_within_a_regime() {
+    let cycle = |step: usize, rng: &mut Generator| {
+        normal(1.2 * f64::from(step.is_multiple_of(5)), 1.0, rng)
+    };
+    let wild = series(3000, |step, rng| if step == 1234 { 1e4 } else { cycle(step, rng) });
+    let regime = series(
+        3300,
+        |step, rng| if step < 3000 { cycle(step, rng) } else { normal(6.0, 1.0, rng) },
+    );
+    assert_eq!([wild, regime].map(|panel| fit(panel, gaussian).selected), [6, 6]);
+}
+
+#[test]
+fn quiet_states_and_rounded_noise_are_both_right_in_one_column() {
+    let panel = series(800, |step, rng| match step / 8 % 10 {
+        level @ 0..2 => normal(0.3 * level as f64, 0.01, rng),
+        _ => 5.0 * normal(20.0, 2.0, rng).round(),
+    });
+    assert_states(&fit(panel, gaussian), 1, &[(0.01, 0.006), (0.01, 0.006), (10.0, 2.0)]);
+}
+
+#[test]
+fn an_imputed_value_does_not_unsettle_rounded_noise() {
+    let panel =
+        series(600, |step, rng| if step == 7 { 19.98 } else { normal(20.0, 0.4, rng).round() });
+    assert_eq!(Gaussian::for_data(&panel, 0).unwrap().heaps(), []);
+    assert_eq!(fit(panel, gaussian).selected, 1);
+}
+
+#[test]
 fn the_evidence_finds_the_cycle_too_and_never_exceeds_the_likelihood() {
     let panel = every_fifth();
     let engine = Engine::new(panel.clone(), &gaussian(&panel)).unwrap();
@@ -108,14 +138,17 @@ fn quiet_states_keep_their_sd_beside_a_loud_one() {
 #[test]
 fn set_points_that_are_often_hit_exactly_are_one_state_each() {
     let levels = [0.0, 60.0, 100.0, 1500.0];
-    let panel = series(800, |step, rng| {
-        let level = levels[[0, 1, 2, 3, 1, 0, 2, 1, 3, 2, 0, 3][step / 20 % 12]];
-        let is_exact = level == 0.0 || rng.random_bool(0.6);
-        level + if is_exact { 0.0 } else { normal(0.0, 20.0, rng).round() / 10.0 }
-    });
-    let posterior = fit(panel, gaussian);
-    assert_states(&posterior, 0, &levels.map(|level| (level, 1.5)));
-    assert_states(&posterior, 1, &[(0.0, 5.0); 4]);
+    for spell in [20, 1] {
+        let panel = series(800, |step, rng| {
+            let level = levels[[0, 1, 2, 3, 1, 0, 2, 1, 3, 2, 0, 3][step / spell % 12]];
+            let level = if spell == 1 { levels[rng.random_range(0..4)] } else { level };
+            let is_exact = level == 0.0 || rng.random_bool(0.6);
+            level + if is_exact { 0.0 } else { normal(0.0, 20.0, rng).round() / 10.0 }
+        });
+        let posterior = fit(panel, gaussian);
+        assert_states(&posterior, 0, &levels.map(|level| (level, 1.5)));
+        assert_states(&posterior, 1, &[(0.0, 5.0); 4]);
+    }
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn every_kernel_moves_and_keeps_the_posterior() {
 
 #[test]
 fn blind_kernels_keep_the_posterior_of_each_family() {
-    for model in &families() {
+    for model in families().iter().chain(&registered()) {
         let mut trial = Trial::new(model, 1..=3, &[4, 2], 4000);
         trial.check("Gibbs", Gibbs);
         trial.check("Local", Local::new(6.0));

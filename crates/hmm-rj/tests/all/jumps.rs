@@ -1,7 +1,7 @@
 //! Each jump, alternated with Gibbs sweeps, visits each K in its posterior share.
 
 use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
-use hmm_mcmc::{Gibbs, Kernel, State, Workspace, diagnostics};
+use hmm_mcmc::{Gibbs, Kernel, Local, State, Workspace, diagnostics};
 use hmm_rj::jump::{BirthDeath, Detour, Guided, Jacobian, Jump, Proposal, Reversible, SplitMerge};
 
 use crate::exact;
@@ -15,9 +15,12 @@ fn visits(jump: impl Proposal, model: &Model, panel: Panel) -> Vec<Measured> {
     let state = &mut State::new(Parameters::neutral(model, 1).unwrap(), workspace);
     let mut jump = Reversible::new(jump, 1..=MOST).leaning(|states| [0.7, 0.5][states % 2]);
     let rng = &mut random::stream(1, &[]);
+    let mut local = Local::new(1.0);
     let iterate = |_| {
         for _ in 0..4 {
             Gibbs.step(state, rng, workspace);
+            // Not every family has a Gibbs draw.
+            local.repeat(4.0, state, rng, workspace);
             jump.repeat(2.0, state, rng, workspace);
         }
         state.states()
@@ -54,7 +57,7 @@ fn check_all_jumps(model: &Model, panel: &Panel, expected: &[Measured]) {
 
 #[test]
 fn with_no_data_they_return_the_prior() {
-    for model in priors().into_iter().chain([mixed()]) {
+    for model in priors().into_iter().chain([mixed()]).chain(registered()) {
         check_all_jumps(&model, &no_data(&model), &UNIFORM);
     }
 }

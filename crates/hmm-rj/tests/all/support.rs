@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
+use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Zeros};
 use hmm_core::{ChainPrior, Channel, Engine, Initial, Model, Panel, Parameters, random};
 use hmm_mcmc::chart::{Chart, Pilot};
 use hmm_mcmc::mode::{Mode, Objective};
@@ -16,6 +16,14 @@ pub const NEVER: Stop<'static> = &|| false;
 
 pub fn bernoulli() -> Model {
     Model::new(Bernoulli::default())
+}
+
+/// Each registered family, and two with zeros.
+pub fn registered() -> Vec<Model> {
+    let plain = || REGISTRY.iter().map(|registration| registration.example(&[]));
+    let with_zeros = plain().filter_map(|inner| Zeros::new(inner, Bernoulli::default()).ok());
+    let plain = plain().map(|family| Model::from_families([family]).unwrap());
+    plain.chain(with_zeros.take(2).map(Model::new)).collect()
 }
 
 pub fn families() -> [Model; 6] {

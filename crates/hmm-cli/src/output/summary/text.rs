@@ -107,7 +107,7 @@ impl Summary<'_> {
                 rival.map_or(String::new(), |rival| format!("K = {rival} leads")),
             ]);
         };
-        for other in self.sensitivity {
+        for other in self.sensitivity.iter().filter(|other| other.is_good()) {
             let is_less = other.alpha < self.priors.alpha();
             add(
                 if is_less { "alpha halved" } else { "alpha doubled" },
@@ -122,7 +122,7 @@ impl Summary<'_> {
         if rows.is_empty() {
             return Ok(());
         }
-        writeln!(out, "\nP(K = {selected}) under other priors, where it is known to 0.05:\n")?;
+        writeln!(out, "\nP(K = {selected}) under other priors:\n")?;
         columns::write(out, "<><<", &rows)
     }
 

@@ -17,8 +17,8 @@ fn written(data: &Dataset, row: &Excerpt, step: usize) -> Option<String> {
     Some(match channel.family {
         FamilyKind::Bernoulli | FamilyKind::Categorical => level(channel, value as usize),
         FamilyKind::Binomial => format!("{value}/{}", cells.trials_at(step)),
-        FamilyKind::Poisson => value.to_string(),
-        FamilyKind::Gaussian => number(value),
+        family if family.is_real() => number(value),
+        _ => value.to_string(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod axes;
 mod canvas;
+mod circle;
 mod count;
 mod excerpt;
 mod grid;
@@ -12,6 +13,7 @@ mod series;
 mod transitions;
 
 pub use canvas::Svg;
+pub(super) use circle::circle;
 pub use count::{MAX_CHAINS, k_posterior, k_trace};
 pub(super) use excerpt::Excerpt;
 pub(super) use grid::{MAX_WRITTEN, state_grid};

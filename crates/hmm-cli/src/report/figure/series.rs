@@ -38,12 +38,12 @@ impl Track {
         };
         let label = |code: usize| (code as f64, clip(&level(channel, code), 14));
         let ticks = match channel.family {
-            FamilyKind::Gaussian => scale.ticks(4),
-            FamilyKind::Poisson => scale.whole_ticks(4),
+            family if family.is_real() => scale.ticks(4),
             FamilyKind::Binomial => {
                 title = format!("{} / trials", clip(&title, 10));
                 scale.ticks(4)
             }
+            _ if labels == 0 => scale.whole_ticks(4),
             _ => (0..labels).step_by(labels.div_ceil(MAX_LABELS)).map(label).collect(),
         };
         Self { title, values, scale, ticks, is_ordered: labels == 0 }

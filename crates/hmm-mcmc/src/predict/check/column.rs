@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use hmm_core::Panel;
+use hmm_core::family::math::wrap;
+use hmm_core::{Model, Panel};
 
 /// A lag is examined if this many pairs of values lie that far apart.
 const FEWEST_PAIRS: usize = 10;
@@ -19,7 +20,7 @@ pub(super) struct Column {
 
 impl Column {
     /// `None` if all are missing.
-    pub fn new(panel: &Panel, channel: usize) -> Option<Self> {
+    pub fn new(panel: &Panel, model: &Model, channel: usize) -> Option<Self> {
         let cells = panel.channels()[channel].all();
         // A cell of no trials has no share of successes to compare.
         let is_present = |step: usize| !cells.values[step].is_nan() && cells.trials_at(step) > 0.0;
@@ -29,8 +30,11 @@ impl Column {
             steps.extend(span.filter(|&step| is_present(step)));
             windows.push(start..steps.len());
         }
-        // Adding zero turns −0 into 0, so that equal codes have equal bits.
-        let values = steps.iter().map(|&step| cells.values[step] + 0.0).collect();
+        // Adding zero turns −0 into 0, so that equal codes have equal bits. Angles are taken as they
+        // are drawn, within half a turn of 0.
+        let period = model.slots()[channel].family().period();
+        let usual = |value: f64| period.map_or(value, |period| wrap(value, period)) + 0.0;
+        let values = steps.iter().map(|&step| usual(cells.values[step])).collect();
         let trials = steps.iter().map(|&step| cells.trials_at(step)).collect();
         (!steps.is_empty()).then_some(Self { channel, values, trials, steps, windows })
     }

@@ -17,6 +17,8 @@ use crate::predict::sequences::engine_for;
 const BUDGET: f64 = 3e5;
 /// Rounding hides any smaller tail.
 const SMALLEST_TAIL: f64 = 1e-15;
+/// Angles have no tails. Their places are turned by this much, so that an exact half turn is not extreme.
+const ROTATION: f64 = 0.381_966;
 const LAGS: usize = 10;
 const TESTED_LAGS: usize = 3;
 const QQ_POINTS: usize = 200;
@@ -43,7 +45,10 @@ pub(super) fn summarise(
     let describe = |(index, column): (usize, &Column)| {
         let mean = |cell: usize| {
             let sum: f64 = of_draws.iter().map(|places| places[index][cell]).sum();
-            (sum / draws.len() as f64).clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL)
+            let mean = sum / draws.len() as f64;
+            let is_angle = model.slots()[column.channel].family().period().is_some();
+            if is_angle { (mean + ROTATION).fract() } else { mean }
+                .clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL)
         };
         describe(column, &(0..column.values.len()).map(mean).collect::<Vec<_>>())
     };
@@ -118,7 +123,9 @@ impl<'a> Placer<'a> {
                     family.cdf(&draw.emission(state)[slot.parameters()], value, trials[cell])
                 };
                 let upper = cdf(values[cell]);
-                [if is_real { upper } else { cdf(values[cell] - 1.0) }, upper]
+                // A real value can have a mass of its own only at its lower bound.
+                let is_smooth = is_real && values[cell] > family.bounds()[0];
+                [if is_smooth { upper } else { cdf(values[cell] - 1.0) }, upper]
             }));
         }
         let place = |(&step, &(kind, jitter)): (&usize, &(usize, f64))| {

@@ -89,7 +89,7 @@ impl Sample {
         let runs: Vec<_> = chosen.into_iter().map(|(_, run)| (run, 1)).collect();
         let panel = Engine::new(panel.select(&runs)?, model)?.panel().clone();
         let channels = 0..panel.channels().len();
-        let columns = channels.filter_map(|channel| Column::new(&panel, channel)).collect();
+        let columns = channels.filter_map(|channel| Column::new(&panel, model, channel)).collect();
         Ok(Self { panel, parts, columns, is_partial: rate < 1.0 })
     }
 }

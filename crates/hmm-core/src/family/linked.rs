@@ -1,0 +1,256 @@
+//! The short way to a family: a density, and a normal prior on each parameter's link scale.
+
+use std::f64::consts::TAU;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{Family, Link, Name, Pair, Prior, Support, coordinates};
+use crate::simd::{add_each, weighted_scores, weighted_sums};
+use crate::{Cells, Error, Generator, Panel, random};
+
+/// A distribution with `N` parameters. [`Linked`] makes a [`Family`] of it.
+///
+/// The closures run on vectors if they have no branches and no calls but to [`math`](super::math). They
+/// may be given NaN, and what they then return is ignored.
+pub trait Distribution<const N: usize>: std::fmt::Debug + Send + Sync + 'static {
+    /// The family's name, in lower case.
+    const NAME: &'static str;
+    /// What it is for, in a few words.
+    const ABOUT: &'static str;
+    /// The names of a state's parameters.
+    const PARAMETERS: [&'static str; N];
+    /// The kind of values it gives.
+    const SUPPORT: Support = Support::Real;
+    /// What real values lie strictly between.
+    const BOUNDS: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+    /// See [`Family::cost`]. Each logarithm adds about 4.
+    const COST: f64 = 5.0;
+
+    /// Each parameter's link, where a state's spread must lie within these limits.
+    fn links(spread: [f64; 2]) -> [Link; N];
+
+    /// A weak prior for a channel, which follows the data's units.
+    fn default_prior(panel: &Panel, channel: usize) -> Result<Prior, Error>;
+
+    /// The log density of a value, less its [constant](Self::log_constant).
+    fn log_density(parameters: [f64; N]) -> impl Fn(f64) -> f64 + Copy;
+
+    /// The part of a value's log density that no parameter touches.
+    fn log_constant(_value: f64) -> f64 {
+        0.0
+    }
+
+    /// The derivative of a value's log density in each parameter.
+    fn score(parameters: [f64; N]) -> impl Fn(f64) -> [f64; N] + Copy;
+
+    /// Roughly the variance of each score.
+    fn information(parameters: [f64; N]) -> [f64; N];
+
+    /// Draws a value.
+    fn draw(parameters: [f64; N], rng: &mut Generator) -> f64;
+
+    /// The mean and the variance, which may be infinite.
+    fn moments(parameters: [f64; N]) -> (f64, f64);
+
+    /// The probability of a value up to and including `value`, which is within the bounds.
+    fn cdf(parameters: [f64; N], value: f64) -> f64;
+}
+
+/// The family of a [`Distribution`]. Its coordinates are the prior's standard scores.
+#[derive(Debug)]
+pub struct Linked<D, const N: usize> {
+    prior: Prior,
+    links: [Link; N],
+    /// The prior's mean and sd on each link scale.
+    centres: [f64; N],
+    sds: [f64; N],
+    /// About how far one observation strays in each coordinate.
+    units: [f64; N],
+    distribution: PhantomData<D>,
+}
+
+fn array<const N: usize>(values: &[f64]) -> [f64; N] {
+    std::array::from_fn(|index| values[index])
+}
+
+impl<D: Distribution<N>, const N: usize> Linked<D, N> {
+    /// The family with this prior, whose numbers are each parameter's median and then its sd on the
+    /// link scale.
+    pub fn new(prior: Prior) -> Result<Self, Error> {
+        Error::check_size("numbers in the prior", 2 * N, prior.numbers.len())?;
+        let links = D::links(prior.spread()?);
+        let (mut centres, mut sds) = ([0.0; N], [0.0; N]);
+        for (index, pair) in prior.numbers.chunks_exact(2).enumerate() {
+            links[index].check("a prior's median", pair[0])?;
+            centres[index] = links[index].unbounded().apply(pair[0]);
+            sds[index] = Error::check_positive("a prior's sd", pair[1])?;
+        }
+        let typical: [f64; N] = std::array::from_fn(|index| links[index].invert(centres[index]));
+        let mut family =
+            Self { prior, links, centres, sds, units: [1.0; N], distribution: PhantomData };
+        family.units =
+            family.information(&typical).map(|information| (1.0 + information).sqrt().recip());
+        Ok(family)
+    }
+
+    /// The family with its default prior for a channel.
+    ///
+    /// # Panics
+    /// If the panel has no such channel.
+    pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
+        Self::new(D::default_prior(panel, channel)?)
+    }
+
+    /// The derivative of each parameter in its coordinate.
+    fn slopes(&self, parameters: &[f64]) -> [f64; N] {
+        std::array::from_fn(|index| self.sds[index] * self.links[index].slope(parameters[index]))
+    }
+
+    /// One observation's information about each coordinate.
+    fn information(&self, parameters: &[f64]) -> [f64; N] {
+        let (own, slopes) = (D::information(array(parameters)), self.slopes(parameters));
+        std::array::from_fn(|index| (own[index] * slopes[index] * slopes[index]).max(0.0))
+    }
+}
+
+impl<D: Distribution<N>, const N: usize> Family for Linked<D, N> {
+    fn name(&self) -> &'static str {
+        D::NAME
+    }
+
+    fn names(&self) -> Vec<Name> {
+        D::PARAMETERS.map(Name::from).into()
+    }
+
+    fn dimension(&self) -> usize {
+        N
+    }
+
+    /// Each score, then the weight.
+    fn statistics(&self) -> usize {
+        N + 1
+    }
+
+    fn support(&self) -> Support {
+        D::SUPPORT
+    }
+
+    fn bounds(&self) -> [f64; 2] {
+        D::BOUNDS
+    }
+
+    fn cost(&self) -> f64 {
+        D::COST
+    }
+
+    fn is_informative(&self, value: f64) -> bool {
+        !self.prior.heaps.contains(&value)
+    }
+
+    fn validate(&self, parameters: &mut [f64]) -> Result<(), Error> {
+        (0..N)
+            .try_for_each(|index| self.links[index].check(D::PARAMETERS[index], parameters[index]))
+    }
+
+    fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
+        let density = D::log_density(array(parameters));
+        add_each(
+            cells,
+            out,
+            #[inline(always)]
+            move |value, _| density(value),
+            |_, _| false,
+            |_, _| 0.0,
+        );
+    }
+
+    fn log_constant(&self, value: f64, _: f64) -> f64 {
+        D::log_constant(value)
+    }
+
+    fn accumulate(&self, parameters: &[f64], cells: Cells<'_>, weights: &[f64], sums: &mut [f64]) {
+        let (score, (scores, total)) = (D::score(array(parameters)), sums.split_at_mut(N));
+        weighted_scores(cells.values, weights, scores, score);
+        weighted_sums(cells, weights, total, |_, _| [1.0]);
+    }
+
+    fn log_prior(&self, parameters: &[f64]) -> f64 {
+        let mut free = [0.0; N];
+        self.to_free(parameters, &mut free);
+        let standard: f64 = free.iter().map(|score| -0.5 * (score * score + TAU.ln())).sum();
+        if standard.is_finite() {
+            standard - self.log_jacobian(parameters)
+        } else {
+            f64::NEG_INFINITY
+        }
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        let mut prior = self.prior.clone();
+        prior.numbers.iter_mut().skip(1).step_by(2).for_each(|sd| *sd *= factor);
+        Some(Arc::new(Self::new(prior).ok()?))
+    }
+
+    fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {
+        self.from_free(&[(); N].map(|()| random::normal(rng)), parameters);
+    }
+
+    fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
+        for index in 0..N {
+            let linked = self.links[index].apply(parameters[index]);
+            free[index] = (linked - self.centres[index]) / self.sds[index];
+        }
+    }
+
+    fn from_free(&self, free: &[f64], parameters: &mut [f64]) {
+        for index in 0..N {
+            let linked = self.centres[index] + self.sds[index] * free[index];
+            parameters[index] = self.links[index].invert(linked);
+        }
+    }
+
+    fn log_jacobian(&self, parameters: &[f64]) -> f64 {
+        self.slopes(parameters).iter().map(|slope| slope.ln()).sum()
+    }
+
+    fn gradient(&self, parameters: &[f64], sums: &[f64], out: &mut [f64]) {
+        self.to_free(parameters, out);
+        for (index, slope) in self.slopes(parameters).into_iter().enumerate() {
+            out[index] = sums[index] * slope - out[index];
+        }
+    }
+
+    fn precondition(&self, parameters: &[f64], sums: &[f64], gradient: &mut [f64]) {
+        for (gradient, information) in gradient.iter_mut().zip(self.information(parameters)) {
+            *gradient /= 1.0 + sums[N] * information;
+        }
+    }
+
+    fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
+        coordinates::split(self, &self.units, parent, gap, pair, &mut [0.0; N])
+    }
+
+    fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
+        coordinates::merge(self, &self.units, pair, parent, gap, &mut [0.0; N])
+    }
+
+    fn draw_value(&self, parameters: &[f64], _: f64, rng: &mut Generator) -> f64 {
+        // Rounding can land a draw on a bound.
+        let [low, high] = D::BOUNDS;
+        D::draw(array(parameters), rng).clamp(low + f64::MIN_POSITIVE, high.next_down())
+    }
+
+    fn moments(&self, parameters: &[f64], _: f64) -> (f64, f64) {
+        D::moments(array(parameters))
+    }
+
+    fn cdf(&self, parameters: &[f64], value: f64, _: f64) -> f64 {
+        let [low, high] = D::BOUNDS;
+        match value {
+            _ if value <= low || (D::SUPPORT == Support::Counts && value < 0.0) => 0.0,
+            _ if value >= high => 1.0,
+            _ => D::cdf(array(parameters), value),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use super::{Bernoulli, Family, Name, Pair, Support};
+use crate::{Cells, Error, Generator};
+
+/// The cells that are copied at a time, to hide their zeros from the inner family.
+const BATCH: usize = 256;
+
+/// Another family's values, or with the chance `zero` an exact 0.
+///
+/// For counts these are extra zeros. For positive values they are the only ones.
+#[derive(Clone, Debug)]
+pub struct Zeros {
+    inner: Arc<dyn Family>,
+    /// The prior and the coordinate of the chance, which comes after the inner family's.
+    chance: Bernoulli,
+    /// The inner family's numbers of parameters, coordinates and statistics.
+    sizes: [usize; 3],
+}
+
+impl Zeros {
+    /// `inner` must give counts without trials, or positive values. `chance` holds the prior of `zero`.
+    pub fn new(inner: Arc<dyn Family>, chance: Bernoulli) -> Result<Self, Error> {
+        if !Self::suit(&*inner) {
+            let (what, allowed) = ("the lower bound of a family with zeros", "0, with no trials");
+            return Err(Error::Range { what, allowed, value: inner.bounds()[0] });
+        }
+        let sizes = [inner.names().len(), inner.dimension(), inner.statistics()];
+        Ok(Self { inner, chance, sizes })
+    }
+
+    /// Whether zeros can be added to a family.
+    pub fn suit(family: &dyn Family) -> bool {
+        let is_counts = family.support() == Support::Counts && !family.needs_trials();
+        is_counts || family.bounds() == [0.0, f64::INFINITY]
+    }
+
+    /// The inner parameters, and the chance as a slice.
+    fn parts<'a>(&self, parameters: &'a [f64]) -> (&'a [f64], &'a [f64]) {
+        parameters.split_at(self.sizes[0])
+    }
+
+    /// The log probability of a 0, and the share of it that is the inner family's.
+    fn at_zero(&self, parameters: &[f64]) -> (f64, f64) {
+        let (own, zero) = (self.parts(parameters).0, parameters[self.sizes[0]]);
+        if self.support() != Support::Counts {
+            return (zero.ln(), 0.0);
+        }
+        let mut inner = [(-zero).ln_1p() + self.inner.log_constant(0.0, 1.0)];
+        self.inner.add_log_density(own, Cells { values: &[0.0], trials: &[] }, &mut inner);
+        let mut shares = [inner[0], zero.ln()];
+        (crate::simplex::normalize_logs(&mut shares), shares[0])
+    }
+}
+
+fn hide_zeros<'a>(values: &[f64], buffer: &'a mut [f64; BATCH]) -> Cells<'a> {
+    for (copy, &value) in buffer.iter_mut().zip(values) {
+        *copy = if value == 0.0 { f64::NAN } else { value };
+    }
+    Cells { values: &buffer[..values.len()], trials: &[] }
+}
+
+impl Family for Zeros {
+    fn name(&self) -> &'static str {
+        self.inner.name()
+    }
+
+    fn names(&self) -> Vec<Name> {
+        [self.inner.names(), vec!["zero".into()]].concat()
+    }
+
+    fn dimension(&self) -> usize {
+        self.sizes[1] + 1
+    }
+
+    fn statistics(&self) -> usize {
+        self.sizes[2] + self.chance.statistics()
+    }
+
+    fn support(&self) -> Support {
+        self.inner.support()
+    }
+
+    fn bounds(&self) -> [f64; 2] {
+        self.inner.bounds()
+    }
+
+    fn supports(&self, value: f64, trials: f64) -> bool {
+        value == 0.0 || self.inner.supports(value, trials)
+    }
+
+    fn cost(&self) -> f64 {
+        self.inner.cost() + 2.0
+    }
+
+    fn is_informative(&self, value: f64) -> bool {
+        self.inner.is_informative(value)
+    }
+
+    fn validate(&self, parameters: &mut [f64]) -> Result<(), Error> {
+        let (own, zero) = parameters.split_at_mut(self.sizes[0]);
+        self.inner.validate(own).and(self.chance.validate(zero))
+    }
+
+    fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
+        let ((own, zero), buffer) = (self.parts(parameters), &mut [0.0; BATCH]);
+        let (of_zero, of_other) = (self.at_zero(parameters).0, (-zero[0]).ln_1p());
+        for (values, out) in cells.values.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
+            self.inner.add_log_density(own, hide_zeros(values, buffer), out);
+            for (total, &value) in out.iter_mut().zip(values) {
+                let if_other = if value > 0.0 { of_other } else { 0.0 };
+                *total += if value == 0.0 { of_zero } else { if_other };
+            }
+        }
+    }
+
+    fn log_constant(&self, value: f64, trials: f64) -> f64 {
+        if value == 0.0 { 0.0 } else { self.inner.log_constant(value, trials) }
+    }
+
+    /// Each 0 is shared between the two sources, as their probabilities say.
+    fn accumulate(&self, parameters: &[f64], cells: Cells<'_>, weights: &[f64], sums: &mut [f64]) {
+        let ((own, zero), buffer) = (self.parts(parameters), &mut [0.0; BATCH]);
+        let ((of_inner, of_chance), mut zeros, mut others) =
+            (sums.split_at_mut(self.sizes[2]), 0.0, 0.0);
+        for (values, weights) in cells.values.chunks(BATCH).zip(weights.chunks(BATCH)) {
+            self.inner.accumulate(own, hide_zeros(values, buffer), weights, of_inner);
+            for (&value, &weight) in values.iter().zip(weights) {
+                zeros += if value == 0.0 { weight } else { 0.0 };
+                others += if value > 0.0 { weight } else { 0.0 };
+            }
+        }
+        let inner_zeros = if zeros > 0.0 { zeros * self.at_zero(parameters).1 } else { 0.0 };
+        if inner_zeros > 0.0 {
+            self.inner.accumulate(
+                own,
+                Cells { values: &[0.0], trials: &[] },
+                &[inner_zeros],
+                of_inner,
+            );
+        }
+        let (outcomes, counts) = ([1.0, 0.0], [zeros - inner_zeros, others + inner_zeros]);
+        self.chance.accumulate(zero, Cells { values: &outcomes, trials: &[] }, &counts, of_chance);
+    }
+
+    fn log_prior(&self, parameters: &[f64]) -> f64 {
+        let (own, zero) = self.parts(parameters);
+        self.inner.log_prior(own) + self.chance.log_prior(zero)
+    }
+
+    fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
+        Some(Arc::new(Self { inner: self.inner.widened(factor)?, ..self.clone() }))
+    }
+
+    fn draw_prior(&self, rng: &mut Generator, parameters: &mut [f64]) {
+        let (own, zero) = parameters.split_at_mut(self.sizes[0]);
+        self.inner.draw_prior(rng, own);
+        self.chance.draw_prior(rng, zero);
+    }
+
+    fn to_free(&self, parameters: &[f64], free: &mut [f64]) {
+        let ((own, zero), (first, last)) =
+            (self.parts(parameters), free.split_at_mut(self.sizes[1]));
+        self.inner.to_free(own, first);
+        self.chance.to_free(zero, last);
+    }
+
+    fn from_free(&self, free: &[f64], parameters: &mut [f64]) {
+        let (own, zero) = parameters.split_at_mut(self.sizes[0]);
+        self.inner.from_free(&free[..self.sizes[1]], own);
+        self.chance.from_free(&free[self.sizes[1]..], zero);
+    }
+
+    fn log_jacobian(&self, parameters: &[f64]) -> f64 {
+        let (own, zero) = self.parts(parameters);
+        self.inner.log_jacobian(own) + self.chance.log_jacobian(zero)
+    }
+
+    fn gradient(&self, parameters: &[f64], sums: &[f64], out: &mut [f64]) {
+        let ((own, zero), (first, last)) =
+            (self.parts(parameters), out.split_at_mut(self.sizes[1]));
+        self.inner.gradient(own, &sums[..self.sizes[2]], first);
+        self.chance.gradient(zero, &sums[self.sizes[2]..], last);
+    }
+
+    fn precondition(&self, parameters: &[f64], sums: &[f64], gradient: &mut [f64]) {
+        let ((own, zero), (first, last)) =
+            (self.parts(parameters), gradient.split_at_mut(self.sizes[1]));
+        self.inner.precondition(own, &sums[..self.sizes[2]], first);
+        self.chance.precondition(zero, &sums[self.sizes[2]..], last);
+    }
+
+    fn split(&self, parent: &[f64], gap: &[f64], pair: Pair<&mut [f64]>) -> Option<f64> {
+        let ((own, zero), gaps, share) =
+            (self.parts(parent), gap.split_at(self.sizes[1]), pair.share);
+        let [first, second] =
+            [pair.first, pair.second].map(|child| child.split_at_mut(self.sizes[0]));
+        let inner =
+            self.inner.split(own, gaps.0, Pair { first: first.0, second: second.0, share })?;
+        Some(
+            inner
+                + self.chance.split(
+                    zero,
+                    gaps.1,
+                    Pair { first: first.1, second: second.1, share },
+                )?,
+        )
+    }
+
+    fn merge(&self, pair: Pair<&[f64]>, parent: &mut [f64], gap: &mut [f64]) -> Option<f64> {
+        let ((own, zero), gaps) =
+            (parent.split_at_mut(self.sizes[0]), gap.split_at_mut(self.sizes[1]));
+        let (first, second, share) = (self.parts(pair.first), self.parts(pair.second), pair.share);
+        let inner =
+            self.inner.merge(Pair { first: first.0, second: second.0, share }, own, gaps.0)?;
+        Some(
+            inner
+                + self.chance.merge(
+                    Pair { first: first.1, second: second.1, share },
+                    zero,
+                    gaps.1,
+                )?,
+        )
+    }
+
+    fn draw_value(&self, parameters: &[f64], trials: f64, rng: &mut Generator) -> f64 {
+        let (own, zero) = self.parts(parameters);
+        if rng.random::<f64>() < zero[0] { 0.0 } else { self.inner.draw_value(own, trials, rng) }
+    }
+
+    fn moments(&self, parameters: &[f64], trials: f64) -> (f64, f64) {
+        let (own, zero) = self.parts(parameters);
+        let (mean, variance) = self.inner.moments(own, trials);
+        ((1.0 - zero[0]) * mean, (1.0 - zero[0]) * (variance + zero[0] * mean * mean))
+    }
+
+    fn cdf(&self, parameters: &[f64], value: f64, trials: f64) -> f64 {
+        let (own, zero) = self.parts(parameters);
+        if value < 0.0 {
+            0.0
+        } else {
+            zero[0] + (1.0 - zero[0]) * self.inner.cdf(own, value, trials)
+        }
+    }
+}
