@@ -24,7 +24,7 @@ const LOOKAHEAD: usize = 2;
 const DEAR: f64 = LARGE / 4.0;
 /// Data with cheaper gradients than this get more rounds in proportion, up to so many times.
 const THOROUGHNESS: (f64, f64) = (1e6, 4.0);
-/// Where fresh starts disagree, the rounds are multiplied by their number plus this.
+/// Where a K has many modes, the rounds are multiplied by their number plus this.
 const RUGGED: usize = 2;
 /// A higher mode may lie this many times as far above the best as fresh starts have ended below it.
 const UNSEEN_SPREADS: f64 = 3.0;
@@ -67,14 +67,8 @@ impl Effort {
 
     /// Whether fresh starts disagree. Spare states make many modes of nearly one height, but sampling
     /// moves among those.
-    fn is_rugged(&self) -> bool {
+    fn has_disagreed(&self) -> bool {
         self.spread >= COMPETITIVE && 4 * self.finders < 3 * self.rounds
-    }
-
-    /// The fruitless rounds that end the search. `thoroughness` is at least 1, and says how many are
-    /// affordable.
-    fn patience(&self, thoroughness: usize) -> usize {
-        if self.is_rugged() { thoroughness * (thoroughness + RUGGED) } else { thoroughness }
     }
 }
 
@@ -91,6 +85,21 @@ impl Survey {
     /// How the search at this K has gone.
     pub fn effort(&self, states: usize) -> Effort {
         self.efforts.get(&states).copied().unwrap_or_default()
+    }
+
+    /// Whether this K has many modes: fresh starts disagree, or agree but have passed several others.
+    fn is_rugged(&self, states: usize) -> bool {
+        let ends = self.best(states).zip(self.modes(states).nth(MAX_SITES - 1));
+        let is_crowded = ends.is_some_and(|(best, last)| {
+            (COMPETITIVE..OUT_OF_REACH).contains(&(best.height - last.height))
+        });
+        self.effort(states).has_disagreed() || (is_crowded && states <= self.supported())
+    }
+
+    /// The fruitless rounds that end the search at a K. `thoroughness` is at least 1, and says how many
+    /// are affordable.
+    fn patience(&self, states: usize, thoroughness: usize) -> usize {
+        if self.is_rugged(states) { thoroughness * (thoroughness + RUGGED) } else { thoroughness }
     }
 
     /// Notes that the highest mode at this K has been beaten by `gain`.
@@ -122,7 +131,7 @@ impl Survey {
         let reach = (gainful + lookahead).clamp(*allowed.start(), *allowed.end());
         // The best mode of a rugged K is often a reduction of one with a state more, allowed or not.
         let is_cheap = job.engine.costs(reach).expectation < THOROUGHNESS.0;
-        let is_rugged = reach <= self.supported() && self.effort(reach).is_rugged();
+        let is_rugged = reach <= self.supported() && self.is_rugged(reach);
         let reach =
             (reach + usize::from(is_cheap && is_rugged)).min(MAX_STATES).max(also.unwrap_or(0));
         if let Some(states) = (1..=reach).find(|&states| self.effort(states).rounds == 0) {
@@ -155,18 +164,17 @@ impl Survey {
         let is_unfinished = |&states: &usize| {
             let effort = self.effort(states);
             // Starts are made from the modes of one state fewer and one more.
-            let needs_starts = |near: usize| {
-                near <= self.supported() && is_in_play(near) && self.effort(near).is_rugged()
-            };
+            let needs_starts =
+                |near: usize| near <= self.supported() && is_in_play(near) && self.is_rugged(near);
             let matters =
                 is_in_play(states) || needs_starts(states + 1) || needs_starts(states - 1);
             let affordable =
                 (THOROUGHNESS.0 / job.engine.costs(states).expectation).min(THOROUGHNESS.1);
             // A missed mode is a wrong answer where every state may be real.
             let patience = if states <= self.supported() + 1 {
-                effort.patience(affordable.max(1.0) as usize)
+                self.patience(states, affordable.max(1.0) as usize)
             } else if states <= self.supported() + LOOKAHEAD && affordable >= 1.0 {
-                effort.patience(1)
+                self.patience(states, 1)
             } else {
                 0
             };
@@ -363,8 +371,9 @@ mod tests {
             (4, 1, 50.0, 8, true),
         ] {
             let effort = Effort { rounds, fruitless: 0, finders, spread };
+            let survey = Survey { efforts: [(3, effort)].into(), ..Survey::default() };
             assert_eq!(
-                (effort.patience(2), effort.is_rare_find()),
+                (survey.patience(3, 2), effort.is_rare_find()),
                 (patience, is_rare),
                 "{effort:?}"
             );
