@@ -163,13 +163,15 @@ impl Survey {
         };
         let is_unfinished = |&states: &usize| {
             let effort = self.effort(states);
-            // Starts are made from the modes of one state fewer and one more.
-            let needs_starts =
-                |near: usize| near <= self.supported() && is_in_play(near) && self.is_rugged(near);
-            let matters =
-                is_in_play(states) || needs_starts(states + 1) || needs_starts(states - 1);
             let affordable =
                 (THOROUGHNESS.0 / job.engine.costs(states).expectation).min(THOROUGHNESS.1);
+            // Starts are made from the modes of one state fewer and one more. Fresh ones can agree only
+            // because they share a poor parent, so where it is cheap that is confirmed too.
+            let is_real = |near: usize| near <= self.supported() && is_in_play(near);
+            let matters = is_in_play(states)
+                || (is_real(states + 1)
+                    && (affordable >= THOROUGHNESS.1 || self.is_rugged(states + 1)))
+                || (is_real(states - 1) && self.is_rugged(states - 1));
             // A missed mode is a wrong answer where every state may be real.
             let patience = if states <= self.supported() + 1 {
                 self.patience(states, affordable.max(1.0) as usize)
