@@ -26,6 +26,8 @@ const DEAR: f64 = LARGE / 4.0;
 const THOROUGHNESS: (f64, f64) = (1e6, 4.0);
 /// Where a K has many modes, the rounds are multiplied by their number plus this.
 const RUGGED: usize = 2;
+/// This many modes within reach of the best suggest that there are more.
+const MANY_MODES: usize = 4;
 /// A higher mode may lie this many times as far above the best as fresh starts have ended below it.
 const UNSEEN_SPREADS: f64 = 3.0;
 /// No further search will make up for a best mode this far below that of the favourite K.
@@ -89,7 +91,7 @@ impl Survey {
 
     /// Whether this K has many modes: fresh starts disagree, or agree but have passed several others.
     fn is_rugged(&self, states: usize) -> bool {
-        let ends = self.best(states).zip(self.modes(states).nth(MAX_SITES - 1));
+        let ends = self.best(states).zip(self.modes(states).nth(MANY_MODES - 1));
         let is_crowded = ends.is_some_and(|(best, last)| {
             (COMPETITIVE..OUT_OF_REACH).contains(&(best.height - last.height))
         });
