@@ -79,7 +79,8 @@ fn a_failed_write_loses_nothing() {
     let fit = "fit geyser_binary.csv --states 2 --seed 1 --warmup 100 --draws 2000";
     folder.output(&format!("{fit} --out whole"));
     let almost_all = folder.read("whole/draws.csv").len() / 512 - 1;
-    for (blocks, file) in [(40, "record.msgpack"), (almost_all, "draws.csv")] {
+    // Whether the tuning or the record fails first depends on when the fit is first saved in passing.
+    for (blocks, file) in [(40, "cannot write 40/"), (almost_all, "draws.csv")] {
         // A limit on the size of files fails a write part of the way through, as a full disk does.
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {fit} --out {blocks}");
         let mut command = Command::new("sh");

@@ -244,6 +244,10 @@ impl Checkpoint {
             if draws.is_empty() {
                 draws.extend((0..WALKERS).filter_map(|walker| self.survey.start(walker, k)));
             }
+            // A K past the search that was only glimpsed is left to the tail.
+            if draws.is_empty() {
+                continue;
+            }
             let mut term = Term { k, odds, shifts: variants.shifts(&draws, rng, job)? };
             let gain = terms.first().map_or(0.0, |leader| term.largest_gain(leader));
             let most_share =
@@ -255,7 +259,7 @@ impl Checkpoint {
             } else {
                 most_share.min(1.0)
             };
-            if share * error > INVISIBLE && !draws.is_empty() {
+            if share * error > INVISIBLE {
                 let more = variants.shifts(&self.own_draws(&draws, work, job)?, rng, job)?;
                 for (shift, other) in term.shifts.iter_mut().zip(more) {
                     *shift = if other.se <= shift.se { other } else { *shift };

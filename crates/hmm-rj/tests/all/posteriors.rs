@@ -48,7 +48,14 @@ fn the_wheeze_panel_has_the_reference_posterior() {
     let children = rows.chunk_by(|a, b| a[1] == b[1]);
     let children: Vec<Vec<f64>> =
         children.map(|years| years.iter().map(|year| year[0]).collect()).collect();
-    check_states(&Panel::from_sequences(&children).unwrap(), [0.0, 0.876, 0.117, 0.007, 0.0, 0.0]);
+    let panel = Panel::from_sequences(&children).unwrap();
+    check_states(&panel, [0.0, 0.876, 0.117, 0.007, 0.0, 0.0]);
+    // Some of these glimpse a K that has no saved draw, which must not cost them every figure.
+    for seed in 0..4 {
+        let posterior =
+            converge(panel.clone(), &bernoulli(), &Settings { seed, ..Settings::default() });
+        assert!(!posterior.sensitivity.is_empty(), "seed {seed}");
+    }
 }
 
 #[test]
