@@ -45,6 +45,8 @@ const CYCLE_HOSTS: usize = 3;
 const SLIPS: [f64; 2] = [0.002, 0.1];
 /// A cyclic start locks on to a period within this many iterations, or never.
 const CYCLE_ITERATIONS: usize = 8;
+/// Each cycle beyond the search is tried this often, since one try can miss a harmonic.
+const CYCLE_TRIES: usize = 2;
 /// The work of a gradient from each start of a summit together, and that of one whole climb.
 const SUMMIT_BREADTH: f64 = 2e6;
 const SUMMIT_WORK: f64 = 4e9;
@@ -292,7 +294,8 @@ impl Survey {
     fn try_cycles(&mut self, periods: RangeInclusive<usize>, job: Job<'_>) -> Result<(), Stopped> {
         let (rng, mut found) = (&mut random::stream(job.seed, &[]), Vec::new());
         for states in periods {
-            let starts = self.cyclic_starts(states, job, rng);
+            let starts: Vec<Parameters> =
+                (0..CYCLE_TRIES).flat_map(|_| self.cyclic_starts(states, job, rng)).collect();
             if starts.is_empty() {
                 break;
             }
@@ -302,7 +305,13 @@ impl Survey {
             let smaller = (1..states).filter_map(|fewer| self.best(fewer));
             let scores = smaller.map(|mode| workspace.log_likelihood(&mode.parameters));
             let bar = scores.fold(f64::MIN, f64::max);
+            // A start that has locked on to a harmonic fits about as well as the shorter cycle does, and
+            // needs longer to find the rest.
+            let near = bar - job.engine.model().dimension(states) as f64;
             let ends = climb_all(&starts, CYCLE_ITERATIONS, trial, job.stop)?.into_iter();
+            let locked: Vec<Parameters> =
+                ends.filter(|end| end.log_likelihood > near).map(|end| end.parameters).collect();
+            let ends = climb_all(&locked, 2 * CYCLE_ITERATIONS, trial, job.stop)?.into_iter();
             let promising: Vec<Parameters> =
                 ends.filter(|end| end.log_likelihood > bar).map(|end| end.parameters).collect();
             found.extend(finish(&promising, states, job.engine, job.stop)?);

@@ -66,6 +66,12 @@ fn a_cycle_is_found_though_no_smaller_k_hints_at_it() {
 }
 
 #[test]
+fn a_cycle_is_not_taken_for_its_harmonic() {
+    let panel = series(6000, |step, rng| normal(1.3 * f64::from(step % 8 == 0), 1.0, rng));
+    assert_eq!(fit(panel, gaussian).selected, 8);
+}
+
+#[test]
 fn a_cycle_is_found_beside_a_wild_value_and_within_a_regime() {
     let cycle = |step: usize, rng: &mut Generator| {
         normal(1.2 * f64::from(step.is_multiple_of(5)), 1.0, rng)
