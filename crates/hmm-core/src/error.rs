@@ -36,6 +36,21 @@ pub enum Error {
         /// The cell's value.
         value: f64,
     },
+    /// A covariate is missing or not finite where it is needed, or an exposure is not above 0.
+    #[error("covariate {} cannot be {value} (sequence {}, step {})", column + 1, sequence + 1, step + 1)]
+    Covariate {
+        /// Its place among the panel's covariates.
+        column: usize,
+        /// The sequence, from 0.
+        sequence: usize,
+        /// The step within the sequence, from 0.
+        step: usize,
+        /// Its value; NaN if it is missing.
+        value: f64,
+    },
+    /// The model cannot have one of its [terms](crate::Terms), for this reason.
+    #[error("{0}")]
+    Term(String),
     /// The data have probability zero under the parameters.
     #[error("the data are impossible under this model (sequence {}, step {})", sequence + 1, step + 1)]
     Impossible {

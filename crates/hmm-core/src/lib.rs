@@ -14,10 +14,9 @@
 //! # Ok::<(), hmm_core::Error>(())
 //! ```
 //!
-//! A [`Panel`] holds the data. A [`Model`] holds one [`Family`] a channel and the priors, but no
+//! A [`Panel`] holds the data. A [`Model`] holds one [`Family`] a channel, any [`Terms`] and the priors, but no
 //! number of states: that belongs to [`Parameters`]. An [`Engine`] runs the recursions.
 
-mod coordinates;
 mod counts;
 mod engine;
 mod error;
@@ -31,10 +30,13 @@ mod simd;
 pub mod simplex;
 
 pub use counts::Counts;
-pub use engine::{Costs, Engine};
+pub use engine::{Costs, Engine, Hidden};
 pub use error::Error;
 pub use family::Family;
-pub use model::{ChainPrior, Initial, Model, Slot};
+pub use model::{
+    Block, ChainPrior, ChannelTerms, Covariate, Element, Initial, Memory, Model, Role, Slope, Slot,
+    Terms, Trajectory, Variable,
+};
 pub use panel::{Cells, Channel, Panel};
 pub use parameters::{Parameters, PartsMut};
 /// The version of `rand` whose traits [`Generator`] has.

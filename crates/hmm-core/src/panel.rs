@@ -9,6 +9,8 @@ use crate::Error;
 pub struct Channel {
     values: Vec<f64>,
     trials: Vec<f64>,
+    /// What a model has put beside the values. They are 0 where a cell is padding.
+    regressors: Vec<Vec<f64>>,
 }
 
 /// A run of one channel's cells.
@@ -30,13 +32,13 @@ impl Cells<'_> {
 impl Channel {
     /// A channel from the values of all sequences, end to end. Categories are coded 0, 1, 2, ...
     pub fn new(values: Vec<f64>) -> Self {
-        Self { values, trials: Vec::new() }
+        Self { values, trials: Vec::new(), regressors: Vec::new() }
     }
 
     /// A channel of successes, each out of its own number of trials.
     pub fn with_trials(values: Vec<f64>, trials: Vec<f64>) -> Result<Self, Error> {
         Error::check_size("trials, one a value", values.len(), trials.len())?;
-        Ok(Self { values, trials })
+        Ok(Self { trials, ..Self::new(values) })
     }
 
     /// The values of all sequences, end to end.
@@ -54,6 +56,18 @@ impl Channel {
         self.cells(0..self.values.len())
     }
 
+    pub(crate) fn with_regressors(self, regressors: Vec<Vec<f64>>) -> Self {
+        Self { regressors, ..self }
+    }
+
+    pub(crate) fn regressors(&self) -> &[Vec<f64>] {
+        &self.regressors
+    }
+
+    pub(crate) fn blank(&mut self, step: usize) {
+        self.values[step] = f64::NAN;
+    }
+
     /// The cells at `steps`, in that order; `None` gives a missing cell.
     pub(crate) fn gather(&self, steps: impl Iterator<Item = Option<usize>> + Clone) -> Self {
         self.rearrange(|from| {
@@ -61,10 +75,16 @@ impl Channel {
         })
     }
 
-    /// Does the same to the values and to any trials.
+    /// Does the same to the values and to any trials and regressors.
     pub(crate) fn rearrange(&self, pick: impl Fn(&[f64]) -> Vec<f64>) -> Self {
         let trials = if self.trials.is_empty() { Vec::new() } else { pick(&self.trials) };
-        Self { values: pick(&self.values), trials }
+        let mut regressors: Vec<Vec<f64>> = self.regressors.iter().map(|own| pick(own)).collect();
+        regressors
+            .iter_mut()
+            .flatten()
+            .filter(|value| value.is_nan())
+            .for_each(|value| *value = 0.0);
+        Self { values: pick(&self.values), trials, regressors }
     }
 }
 
@@ -76,6 +96,7 @@ pub struct Panel {
     ends: Vec<usize>,
     weights: Vec<u64>,
     channels: Vec<Channel>,
+    covariates: Vec<Vec<f64>>,
 }
 
 impl Panel {
@@ -106,7 +127,8 @@ impl Panel {
             Some(*end)
         };
         let ends = lengths.iter().scan(0, running_total).collect();
-        let panel = Self { ends, weights: vec![1; lengths.len()], channels };
+        let panel =
+            Self { ends, weights: vec![1; lengths.len()], channels, covariates: Vec::new() };
         for channel in &panel.channels {
             Error::check_size("values in a channel", panel.steps(), channel.values.len())?;
         }
@@ -134,6 +156,41 @@ impl Panel {
             });
         }
         Ok(Self { weights, ..self })
+    }
+
+    /// Sets the columns that a model's [terms](crate::Terms) may use. Each has a value for every step, or
+    /// NaN where it is missing.
+    pub fn with_covariates(self, covariates: Vec<Vec<f64>>) -> Result<Self, Error> {
+        for column in &covariates {
+            Error::check_size("values of a covariate", self.steps(), column.len())?;
+        }
+        Ok(Self { covariates, ..self })
+    }
+
+    /// The same panel with other values in each channel.
+    pub fn with_values(&self, values: Vec<Vec<f64>>) -> Result<Self, Error> {
+        Error::check_size("channels", self.channels.len(), values.len())?;
+        let mut channels = Vec::new();
+        for (values, former) in values.into_iter().zip(&self.channels) {
+            Error::check_size("values in a channel", self.steps(), values.len())?;
+            channels.push(Channel { trials: former.trials.clone(), ..Channel::new(values) });
+        }
+        self.with_channels(channels).with_covariates(self.covariates.clone())
+    }
+
+    /// The same sequences with other channels, and no covariates.
+    pub(crate) fn with_channels(&self, channels: Vec<Channel>) -> Self {
+        Self {
+            ends: self.ends.clone(),
+            weights: self.weights.clone(),
+            channels,
+            covariates: Vec::new(),
+        }
+    }
+
+    /// The covariates.
+    pub fn covariates(&self) -> &[Vec<f64>] {
+        &self.covariates
     }
 
     /// The number of sequences, weights aside.
@@ -174,7 +231,14 @@ impl Panel {
 
     /// Each value of a channel that is present, with its sequence's weight if that is not zero.
     pub fn observed(&self, channel: usize) -> impl Iterator<Item = (f64, f64)> + Clone + '_ {
-        let values = &self.channels[channel].values;
+        self.weighted(&self.channels[channel].values)
+    }
+
+    /// The same for any column.
+    pub(crate) fn weighted<'a>(
+        &'a self,
+        values: &'a [f64],
+    ) -> impl Iterator<Item = (f64, f64)> + Clone + 'a {
         self.spans().filter(|(_, weight)| *weight > 0).flat_map(move |(span, weight)| {
             values[span]
                 .iter()
@@ -207,6 +271,32 @@ impl Panel {
         let steps = runs.iter().flat_map(|(run, _)| run.clone()).map(Some);
         let channels = self.channels.iter().map(|channel| channel.gather(steps.clone())).collect();
         let lengths: Vec<usize> = runs.iter().map(|(run, _)| run.len()).collect();
-        Self::new(&lengths, channels)?.with_weights(runs.iter().map(|run| run.1).collect())
+        let gather = |column: &Vec<f64>| {
+            runs.iter().flat_map(|(run, _)| &column[run.clone()]).copied().collect()
+        };
+        Self::new(&lengths, channels)?
+            .with_weights(runs.iter().map(|run| run.1).collect())?
+            .with_covariates(self.covariates.iter().map(gather).collect())
+    }
+
+    /// These sequences, and then those of a panel with the same channels and covariates.
+    pub fn joined(&self, other: &Self) -> Result<Self, Error> {
+        Error::check_size("channels", self.channels.len(), other.channels.len())?;
+        Error::check_size("covariates", self.covariates.len(), other.covariates.len())?;
+        let join = |(first, second): (&Channel, &Channel)| {
+            let values = [&first.values[..], &second.values].concat();
+            match first.trials.is_empty() || second.trials.is_empty() {
+                true => Ok(Channel::new(values)),
+                false => Channel::with_trials(values, [&first.trials[..], &second.trials].concat()),
+            }
+        };
+        let channels =
+            self.channels.iter().zip(&other.channels).map(join).collect::<Result<_, _>>()?;
+        let covariates = self.covariates.iter().zip(&other.covariates);
+        let (lengths, weights): (Vec<usize>, Vec<u64>) =
+            self.spans().chain(other.spans()).map(|(span, weight)| (span.len(), weight)).unzip();
+        Self::new(&lengths, channels)?.with_weights(weights)?.with_covariates(
+            covariates.map(|(first, second)| [&first[..], second].concat()).collect(),
+        )
     }
 }

@@ -13,8 +13,10 @@ use crate::relabel::{Assignment, Pivot};
 /// The most draws that a pivot and the states' order are learnt from.
 const LEARNING_DRAWS: usize = 600;
 
-/// One number in a set of parameters. States and channels count from 0.
+/// One number in a set of parameters. States and channels count from 0. For the names of terms, see
+/// [`Model::variables`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Quantity {
     /// A state's initial probability.
     Initial(usize),
@@ -29,24 +31,30 @@ pub enum Quantity {
         /// The family's name for it.
         name: Name,
     },
+    /// The value at this place, which belongs to a [term](hmm_core::Terms).
+    Term(usize),
 }
 
 impl Quantity {
     /// What each of [`Parameters::values`] is.
     pub fn all(model: &Model, states: usize) -> Vec<Self> {
-        let transitions =
-            (0..states * states).map(|entry| Self::Transition(entry / states, entry % states));
-        let emissions = (0..states).flat_map(|state| {
-            let channels = model.slots().iter().enumerate();
-            channels.flat_map(move |(channel, slot)| {
-                slot.family().names().into_iter().map(move |name| Self::Emission {
+        let mut all: Vec<Self> = (0..states).map(Self::Initial).collect();
+        all.extend(
+            (0..states * states).map(|entry| Self::Transition(entry / states, entry % states)),
+        );
+        for state in 0..states {
+            let end = all.len() + model.width();
+            for (channel, slot) in model.slots().iter().enumerate() {
+                all.extend(slot.family().names().into_iter().map(|name| Self::Emission {
                     state,
                     channel,
                     name,
-                })
-            })
-        });
-        (0..states).map(Self::Initial).chain(transitions).chain(emissions).collect()
+                }));
+            }
+            all.extend((all.len()..end).map(Self::Term));
+        }
+        all.extend((all.len()..all.len() + states * states * model.pair_width()).map(Self::Term));
+        all
     }
 }
 
@@ -54,6 +62,7 @@ impl Quantity {
 impl std::fmt::Display for Quantity {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
+            Self::Term(place) => write!(out, "term[{}]", place + 1),
             Self::Initial(state) => write!(out, "initial[{}]", state + 1),
             Self::Transition(from, to) => write!(out, "transition[{},{}]", from + 1, to + 1),
             Self::Emission { state, name: Name { stem, index: None }, .. } => {
@@ -69,7 +78,7 @@ impl std::fmt::Display for Quantity {
 /// Relabelled draws of chains that ran at one K, and their summaries.
 ///
 /// States are numbered by the rising posterior mean of the first channel, and by its spread where
-/// the means of real values cannot be told apart.
+/// the means of real values cannot be told apart. Initial slopes are [anchored](Model::anchor).
 #[derive(Clone, Debug)]
 pub struct Draws {
     traces: Vec<Trace>,
@@ -95,6 +104,10 @@ impl Draws {
             }
         }
         centre_angles(model, traces.iter_mut().flat_map(|trace| &mut trace.parameters).collect());
+        traces
+            .iter_mut()
+            .flat_map(|trace| &mut trace.parameters)
+            .for_each(|draw| model.anchor(draw));
         Some(Self::summarise(traces, pivot))
     }
 
@@ -130,7 +143,7 @@ impl Draws {
         Trace::sample(&self.traces, count)
     }
 
-    /// The summary of each [`Quantity`], in the order of [`Quantity::all`].
+    /// The summary of each of [`Parameters::values`], which [`Model::variables`] and [`Quantity::all`] name.
     pub fn estimates(&self) -> &[Estimate] {
         &self.estimates
     }

@@ -9,7 +9,8 @@ use crate::{Info, Kernel, State, Workspace};
 /// Draws the hidden paths, then the chain and each family that has a
 /// [conditional](hmm_core::Family::draw_conditional), given the paths.
 ///
-/// It mixes well when the data nearly reveal the paths, and slowly when they do not.
+/// It mixes well when the data nearly reveal the paths, and slowly when they do not. It leaves
+/// [stepwise](hmm_core::Terms::are_stepwise) models alone.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gibbs;
 
@@ -19,7 +20,9 @@ impl Kernel for Gibbs {
     }
 
     fn step(&mut self, state: &mut State, rng: &mut Generator, workspace: &mut Workspace) -> Info {
-        if !workspace.sample_counts(&state.parameters, rng).is_finite() {
+        if workspace.model().terms().are_stepwise()
+            || !workspace.sample_counts(&state.parameters, rng).is_finite()
+        {
             return Info::REFUSED;
         }
         let (model, counts, states) = (workspace.model(), &workspace.counts, state.states());
@@ -39,11 +42,11 @@ impl Kernel for Gibbs {
             }
         }
         for (hidden, emission) in parts.emissions.chunks_exact_mut(model.width()).enumerate() {
-            for slot in model.slots() {
-                slot.family().draw_conditional(
-                    &counts.statistics(hidden)[slot.statistics()],
+            for block in model.blocks() {
+                block.draw_conditional(
+                    counts.statistics(hidden),
                     rng,
-                    &mut emission[slot.parameters()],
+                    &mut emission[block.parameters()],
                 );
             }
         }

@@ -1,6 +1,8 @@
 //! Random-walk moves of one row or one emission, with the paths summed out.
 
-use hmm_core::{Generator, random, simplex};
+use std::ops::Range;
+
+use hmm_core::{Generator, Model, Parameters, random, simplex};
 use rand::RngExt;
 
 use crate::workspace::is_representable;
@@ -9,7 +11,7 @@ use crate::{Info, Kernel, State, Workspace};
 /// The longest step, in unconstrained coordinates.
 const LONGEST: f64 = 2.5;
 
-/// Perturbs one transition row, one state's emission in one channel, or the initial distribution.
+/// Perturbs one transition row, one state's block, the initial distribution, or what is no one state's.
 ///
 /// The step's size is drawn over all scales that the amount of data allows, so nothing is tuned.
 #[derive(Clone, Debug)]
@@ -35,7 +37,24 @@ impl Local {
         was_representable && is_representable(&self.free)
     }
 
-    /// Returns the change in the log Jacobian.
+    /// Moves some of the model's coordinates, and returns the change in the log Jacobian.
+    fn perturb_joint(
+        &mut self,
+        model: &Model,
+        place: Range<usize>,
+        parameters: &mut Parameters,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        let (before, mut all) = (model.log_jacobian(parameters), Vec::new());
+        model.to_free(parameters, &mut all);
+        all[place.clone()].clone_into(&mut self.free);
+        (is_representable(&all) && self.perturb(rng)).then_some(())?;
+        all[place].copy_from_slice(&self.free);
+        model.from_free(parameters.states(), &all, parameters);
+        Some(model.log_jacobian(parameters) - before)
+    }
+
+    /// The same for a vector of probabilities.
     fn perturb_probabilities(&self, probabilities: &mut [f64], rng: &mut Generator) -> Option<f64> {
         let in_range =
             |probabilities: &[f64]| probabilities.iter().all(|&probability| probability > 1e-120);
@@ -63,17 +82,19 @@ impl Kernel for Local {
         workspace.proposal.clone_from(&state.parameters);
         let parts = workspace.proposal.parts_mut();
         let rows = if states == 1 { 0 } else { states + usize::from(model.has_free_start()) };
-        let choice = rng.random_range(0..rows + states);
-        let log_jacobian = if let Some(hidden) = choice.checked_sub(rows) {
-            let slot = &model.slots()[rng.random_range(0..model.slots().len())];
-            let (family, own) =
-                (slot.family(), &mut parts.emissions[hidden * model.width()..][slot.parameters()]);
-            let before = family.log_jacobian(own);
-            self.free.resize(family.dimension(), 0.0);
-            family.to_free(own, &mut self.free);
-            self.perturb(rng).then(|| {
-                family.from_free(&self.free, own);
-                family.log_jacobian(own) - before
+        let choice = rng.random_range(0..rows + states + model.joint_coordinates(states).count());
+        let log_jacobian = if let Some(joint) = choice.checked_sub(rows + states) {
+            let place = model.joint_coordinates(states).nth(joint).unwrap_or_default();
+            self.perturb_joint(model, place, &mut workspace.proposal, rng)
+        } else if let Some(hidden) = choice.checked_sub(rows) {
+            let block = &model.blocks()[rng.random_range(0..model.blocks().len())];
+            let own = &mut parts.emissions[hidden * model.width()..][block.parameters()];
+            let before = block.log_jacobian(own);
+            self.free.resize(block.coordinates().len(), 0.0);
+            block.to_free(own, &mut self.free);
+            (!self.free.is_empty() && self.perturb(rng)).then(|| {
+                block.from_free(&self.free, own);
+                block.log_jacobian(own) - before
             })
         } else if choice == states {
             self.perturb_probabilities(parts.initial, rng)

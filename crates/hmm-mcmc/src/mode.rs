@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use hmm_core::{ChainPrior, Counts, Model, Parameters};
+use hmm_core::{Counts, Model, Parameters};
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +58,9 @@ impl Objective {
             Self::Posterior => {
                 // With α below 1 the density has no peak, so enough Jacobian stays to flatten it.
                 let kept = (1.0 - model.chain_prior().alpha()).max(0.0);
-                gradient.axpy(
-                    kept - 1.0,
-                    &jacobian_gradient(model, parameters, free.as_slice()),
-                    1.0,
-                );
+                let mut of_jacobian = DVector::zeros(free.len());
+                model.jacobian_gradient(parameters, free.as_slice(), of_jacobian.as_mut_slice());
+                gradient.axpy(kept - 1.0, &of_jacobian, 1.0);
                 log_likelihood + model.log_prior(parameters) + kept * model.log_jacobian(parameters)
             }
             Self::Likelihood => {
@@ -82,34 +80,6 @@ fn prior_gradient(model: &Model, parameters: &Parameters) -> DVector<f64> {
         (Counts::default(), DVector::zeros(model.dimension(parameters.states())));
     no_data.reset(model, parameters.states());
     model.gradient(parameters, &no_data, gradient.as_mut_slice());
-    gradient
-}
-
-/// The gradient of the log Jacobian alone: that of a flat prior for the chain, and by differences
-/// for the families, which need not tell it from their prior's.
-fn jacobian_gradient(model: &Model, parameters: &Parameters, free: &[f64]) -> DVector<f64> {
-    const STEP: f64 = 1e-4;
-    let flat =
-        ChainPrior::new(1.0, 0.0, model.chain_prior().initial()).expect("a flat prior is valid");
-    let mut gradient = if flat == *model.chain_prior() {
-        prior_gradient(model, parameters)
-    } else {
-        prior_gradient(&model.clone().with_chain_prior(flat), parameters)
-    };
-    let mut first = free.len() - parameters.states() * model.emission_dimension();
-    for slot in (0..parameters.states()).flat_map(|_| model.slots()) {
-        let (family, mut own) = (slot.family(), vec![0.0; slot.parameters().len()]);
-        let mut moved = free[first..first + family.dimension()].to_vec();
-        for index in 0..moved.len() {
-            let [above, below, _] = [STEP, -STEP, 0.0].map(|step| {
-                moved[index] = free[first + index] + step;
-                family.from_free(&moved, &mut own);
-                family.log_jacobian(&own)
-            });
-            gradient[first + index] = (above - below) / (2.0 * STEP);
-        }
-        first += moved.len();
-    }
     gradient
 }
 

@@ -20,16 +20,24 @@ const REFINEMENTS: usize = 8;
 /// The place of the initial probability among a state's features.
 const INITIAL: usize = 0;
 
+/// The values of an emission that mark a state. Initial slopes do not, since only their differences matter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Traits {
+    count: usize,
+    angles: Vec<(usize, f64)>,
+}
+
 /// Writes, state by state, what is known of each without knowing the other states' numbers: its
 /// initial probability, its chance of staying, and the emission parameters that it has and that are
-/// expected up to `horizon` steps after it. Each of `angles` counts as its cosine and its sine.
-fn features(parameters: &Parameters, angles: &[(usize, f64)], horizon: usize, out: &mut Vec<f64>) {
-    let (states, size) = (parameters.states(), parameters.emission(0).len() + angles.len());
+/// expected up to `horizon` steps after it. An angle counts as its cosine and its sine.
+fn features(parameters: &Parameters, traits: &Traits, horizon: usize, out: &mut Vec<f64>) {
+    let Traits { count, angles } = traits;
+    let (states, size) = (parameters.states(), count + angles.len());
     let width = 2 + size * (horizon + 1);
     out.clear();
     for (state, &initial) in parameters.initial().iter().enumerate() {
         out.extend([initial, parameters.row(state)[state]]);
-        out.extend(parameters.emission(state));
+        out.extend(&parameters.emission(state)[..*count]);
         for &(place, period) in angles {
             let angle = &mut out[state * width + 2 + place];
             let (sin, cos) = (*angle * TAU / period).sin_cos();
@@ -59,7 +67,7 @@ fn precision(own: f64, pooled: f64, centre: f64) -> f64 {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pivot {
     states: usize,
-    angles: Vec<(usize, f64)>,
+    traits: Traits,
     horizon: usize,
     centres: Vec<f64>,
     precisions: Vec<f64>,
@@ -109,12 +117,12 @@ impl Pivot {
         draws: &[Parameters],
     ) -> Self {
         let (states, mut centres, mut own) = (centre.states(), Vec::new(), Vec::new());
-        let angles = model.angles();
-        features(centre, &angles, horizon, &mut centres);
+        let traits = Traits { count: model.initial_slopes().start, angles: model.angles() };
+        features(centre, &traits, horizon, &mut centres);
         let width = centres.len() / states;
         let mut ranked = vec![Vec::new(); centres.len()];
         for draw in draws.iter().chain([centre]) {
-            features(draw, &angles, horizon, &mut own);
+            features(draw, &traits, horizon, &mut own);
             for (feature, ranks) in ranked.chunks_exact_mut(states).enumerate() {
                 let mut values: Vec<f64> = own[feature..].iter().step_by(width).copied().collect();
                 values.sort_by(f64::total_cmp);
@@ -136,7 +144,7 @@ impl Pivot {
                 precisions[entry] = precision(variance, pooled, centres[entry]);
             }
         }
-        Self { states, angles, horizon, centres, precisions }
+        Self { states, traits, horizon, centres, precisions }
     }
 
     /// How many pairs of states no feature tells apart.
@@ -195,7 +203,7 @@ impl Pivot {
     pub fn assign(&self, draw: &Parameters, assignment: &mut Assignment) {
         let width = self.centres.len() / self.states;
         let Assignment { features: own, costs, order } = assignment;
-        features(draw, &self.angles, self.horizon, own);
+        features(draw, &self.traits, self.horizon, own);
         costs.clear();
         for first in (0..self.states).map(|state| state * width) {
             let (centres, precisions) =

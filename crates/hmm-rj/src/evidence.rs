@@ -69,14 +69,18 @@ pub fn evidence(
     stop: Stop<'_>,
     mut report: impl FnMut(usize),
 ) -> Result<Evidence, Error> {
-    settings.check()?;
+    settings.check_for(engine.model())?;
     let engine = &engine.clone().with_threads(rayon::current_num_threads() > WALKERS);
     let job =
         Job { engine, observations: engine.panel().observations(), seed: settings.seed, stop };
     let states = settings
         .states
         .clone()
-        .map(|k| StateEvidence { k, parameters: engine.model().dimension(k), ..Default::default() })
+        .map(|k| StateEvidence {
+            k,
+            parameters: engine.model().free_parameters(k),
+            ..Default::default()
+        })
         .collect();
     let mut assessor = Assessor { settings, job, survey: Survey::default(), states };
     let finished = assessor.assess(&mut report).is_ok();

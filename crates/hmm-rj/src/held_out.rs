@@ -1,6 +1,6 @@
 //! The predictive density of sequences that say too much for a posterior's draws to score them.
 
-use hmm_core::{Channel, Engine, Error, Panel, random, simplex};
+use hmm_core::{Engine, Error, Panel, random, simplex};
 use hmm_mcmc::Stop;
 use hmm_mcmc::predict::HeldOut;
 use rand::RngExt;
@@ -50,7 +50,8 @@ pub fn held_out_by_evidence(
     let Some(alone) = weigh(fitted, 0)? else { return Ok(None) };
     let mut copies = 0.0;
     for (own, piece) in by_draws.unreliable.iter().zip(1..) {
-        let engine = Engine::new(joined(fitted.panel(), new, own.sequence)?, fitted.model())?;
+        let added = new.select(&[(new.span(own.sequence), 1)])?;
+        let engine = Engine::new(fitted.panel().joined(&added)?, fitted.model())?;
         let Some(together) = weigh(&engine, piece)? else { return Ok(None) };
         value += own.weight * (together.value - alone.value);
         variance += (own.weight * together.mcse).powi(2);
@@ -75,22 +76,4 @@ fn summed_evidence(
     // One K's evidence may be built on another's, so their errors are added as if they moved together.
     let mcse = shares.iter().zip(errors).map(|(share, error)| share * error).sum();
     Ok(Some(LogDensity { value, mcse }))
-}
-
-/// The sequences of `fitted`, and then one copy of one sequence of `new`.
-fn joined(fitted: &Panel, new: &Panel, sequence: usize) -> Result<Panel, Error> {
-    let span = new.span(sequence);
-    let mut channels = Vec::new();
-    for (old, added) in fitted.channels().iter().zip(new.channels()) {
-        let (old, added) = (old.all(), added.cells(span.clone()));
-        let values = [old.values, added.values].concat();
-        channels.push(if old.trials.is_empty() || added.trials.is_empty() {
-            Channel::new(values)
-        } else {
-            Channel::with_trials(values, [old.trials, added.trials].concat())?
-        });
-    }
-    let (lengths, weights): (Vec<usize>, Vec<u64>) =
-        fitted.spans().chain([(span, 1)]).map(|(span, weight)| (span.len(), weight)).unzip();
-    Panel::new(&lengths, channels)?.with_weights(weights)
 }

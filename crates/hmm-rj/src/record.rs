@@ -53,7 +53,7 @@ pub struct Request {
 pub struct Point {
     /// The number of states.
     pub k: usize,
-    /// The initial distribution, the transition rows, then each state's emission.
+    /// The initial distribution, the transition rows, each state's emission, then any slopes of each move.
     pub values: Vec<f64>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Error, MAX_STATES};
+use hmm_core::{Error, MAX_STATES, Model, Parameters};
 use serde::{Deserialize, Serialize};
 
 /// Which kernels move the chains.
@@ -83,6 +83,12 @@ impl Settings {
         )?;
         let draws = self.length.map_or(1, |length| length.draws);
         require(draws >= 1, "the number of draws", "at least 1", draws as f64)
+    }
+
+    /// Also refuses more states than the model can have.
+    pub(crate) fn check_for(&self, model: &Model) -> Result<(), Error> {
+        self.check()?;
+        Parameters::neutral(model, *self.states.end()).map(drop)
     }
 
     /// Whether more than one K is allowed.

@@ -16,7 +16,7 @@
 //! To simulate under parameters of your own, make them with [`Parameters::new`].
 
 pub use hmm_core;
-use hmm_core::{Channel, Error, Generator, Model, Panel, Parameters, random};
+use hmm_core::{Channel, Error, Generator, Model, Panel, Parameters, Trajectory, random};
 
 /// Draws parameters with `states` states from the model's prior.
 pub fn from_prior(model: &Model, states: usize, rng: &mut Generator) -> Result<Parameters, Error> {
@@ -63,7 +63,14 @@ impl<'a> Simulator<'a> {
 
     /// Draws one step and returns its state, for output too large to hold. `previous` is `None` at
     /// the start of a sequence, and `values` gets a value a channel.
+    ///
+    /// # Panics
+    /// If the model has terms. Follow a [`Trajectory`] then.
     pub fn step(&self, previous: Option<usize>, rng: &mut Generator, values: &mut [f64]) -> usize {
+        assert!(
+            self.model.terms().are_none(),
+            "a step of this model needs more than the last state"
+        );
         let state = random::choose(
             previous.map_or(self.parameters.initial(), |state| self.parameters.row(state)),
             rng,
@@ -81,28 +88,71 @@ impl<'a> Simulator<'a> {
 
     /// Draws sequences of the given lengths.
     pub fn panel(&self, lengths: &[usize], rng: &mut Generator) -> Result<Simulated, Error> {
+        self.panel_with(lengths, Vec::new(), rng)
+    }
+
+    /// The same under [covariates](Panel::with_covariates). A channel with memory starts from a typical past.
+    pub fn panel_with(
+        &self,
+        lengths: &[usize],
+        covariates: Vec<Vec<f64>>,
+        rng: &mut Generator,
+    ) -> Result<Simulated, Error> {
         let steps = lengths.iter().sum();
-        let mut columns: Vec<Vec<f64>> =
-            self.trials.iter().map(|_| Vec::with_capacity(steps)).collect();
-        let (mut states, mut values) = (Vec::with_capacity(steps), self.trials.clone());
-        for &length in lengths {
-            let mut previous = None;
-            for _ in 0..length {
-                let state = self.step(previous, rng, &mut values);
-                columns.iter_mut().zip(&values).for_each(|(column, &value)| column.push(value));
+        let channel = |(slot, &trials): (&hmm_core::Slot, &f64)| match slot.family().needs_trials()
+        {
+            true => Channel::with_trials(vec![0.0; steps], vec![trials; steps]),
+            false => Ok(Channel::new(vec![0.0; steps])),
+        };
+        let channels =
+            self.model.slots().iter().zip(&self.trials).map(channel).collect::<Result<_, _>>()?;
+        self.fill(&Panel::new(lengths, channels)?.with_covariates(covariates)?, false, rng)
+    }
+
+    /// Draws a replicate of `panel`, with its lengths, weights, trials, covariates and missing cells. Values
+    /// that are only regressors are kept.
+    pub fn like(&self, panel: &Panel, rng: &mut Generator) -> Result<Simulated, Error> {
+        self.fill(panel, true, rng)
+    }
+
+    fn fill(
+        &self,
+        pattern: &Panel,
+        keeps_regressors: bool,
+        rng: &mut Generator,
+    ) -> Result<Simulated, Error> {
+        self.model.check_covariates(pattern)?;
+        let cells: Vec<_> = pattern.channels().iter().map(Channel::all).collect();
+        let mut columns: Vec<Vec<f64>> = cells.iter().map(|cells| cells.values.to_vec()).collect();
+        let mut states = Vec::with_capacity(pattern.steps());
+        let (mut values, mut trials) = (self.trials.clone(), self.trials.clone());
+        for (span, _) in pattern.spans() {
+            let level = if self.model.terms().has_subjects() { random::normal(rng) } else { 0.0 };
+            let mut path = Trajectory::new(
+                self.model,
+                self.parameters,
+                pattern.covariates(),
+                span.clone(),
+                level,
+            );
+            for step in span {
+                let state = path.draw_state(rng);
                 states.push(state as u8);
-                previous = Some(state);
+                path.enter(state);
+                trials
+                    .iter_mut()
+                    .zip(&cells)
+                    .for_each(|(trials, cells)| *trials = cells.trials_at(step));
+                path.draw_values(&trials, rng, &mut values);
+                for (channel, (column, value)) in columns.iter_mut().zip(&mut values).enumerate() {
+                    let is_kept =
+                        column[step].is_nan() || (keeps_regressors && !path.has_past(channel));
+                    *value = if is_kept { column[step] } else { *value };
+                    column[step] = *value;
+                }
+                path.leave(&values, &trials);
             }
         }
-        let channels = columns.into_iter().zip(self.model.slots()).zip(&self.trials).map(
-            |((values, slot), &trials)| {
-                if slot.family().needs_trials() {
-                    Channel::with_trials(values, vec![trials; steps])
-                } else {
-                    Ok(Channel::new(values))
-                }
-            },
-        );
-        Ok(Simulated { panel: Panel::new(lengths, channels.collect::<Result<_, _>>()?)?, states })
+        Ok(Simulated { panel: pattern.with_values(columns)?, states })
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::observed::{Alphabet, Observed};
+use crate::model::Stretch;
 use crate::simd::{self, Coded, LANES, Lanes, Source, sized};
 use crate::{Channel, Counts, Model, Parameters, VectorLevel};
 
@@ -25,14 +26,9 @@ pub(super) fn log_densities(
     out: &mut [f64],
 ) {
     out.fill(0.0);
-    for (state, out) in out.chunks_exact_mut(cells.len()).enumerate() {
-        for (slot, channel) in model.slots().iter().zip(channels) {
-            slot.family().add_log_density(
-                &parameters.emission(state)[slot.parameters()],
-                channel.cells(cells.clone()),
-                out,
-            );
-        }
+    let stretch = Stretch { channels, cells, levels: &[] };
+    for (state, out) in out.chunks_exact_mut(stretch.cells.len()).enumerate() {
+        model.add_log_density(parameters, &[state], &stretch, out);
     }
 }
 
@@ -46,16 +42,13 @@ pub(super) fn accumulate(
     weights: &[f64],
     counts: &mut Counts,
 ) {
-    let statistics = &mut counts.statistics[state * model.statistics()..];
-    for (slot, channel) in model.slots().iter().zip(channels) {
-        let own = &parameters.emission(state)[slot.parameters()];
-        slot.family().accumulate(
-            own,
-            channel.cells(cells.clone()),
-            weights,
-            &mut statistics[slot.statistics()],
-        );
-    }
+    model.accumulate(
+        parameters,
+        &[state],
+        &Stretch { channels, cells, levels: &[] },
+        weights,
+        counts,
+    );
 }
 
 /// Every symbol's density in every state, divided by its largest.

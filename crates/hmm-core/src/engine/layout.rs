@@ -18,6 +18,8 @@ use crate::{Channel, Model, Panel};
 const WORTH_CUTTING: usize = 40;
 const ALWAYS_CUT: usize = 4096;
 const LONGEST_PIECE: usize = 1024;
+/// Where each step has weights of its own, shorter pieces keep them in cache.
+const LONGEST_STEPWISE_PIECE: usize = 100;
 /// The fewest rows worth a thread's while, and the most chunks.
 const CHUNK_ROWS: usize = 2048;
 const MAX_CHUNKS: usize = 64;
@@ -56,7 +58,7 @@ pub(super) struct Layout {
     pub copies: Vec<(usize, usize)>,
     /// The sum of the log densities' constants.
     pub log_constant: f64,
-    /// The sum of the families' [costs](crate::Family::cost).
+    /// The [cost](crate::Family::cost) of one state's density at one step.
     pub emission_cost: f64,
     /// Planned when first needed.
     words: OnceLock<Option<Words>>,
@@ -71,6 +73,7 @@ pub(super) enum Copies {
 }
 
 /// What one lane holds.
+#[derive(Clone)]
 struct Piece {
     steps: Range<usize>,
     weight: u64,
@@ -79,7 +82,8 @@ struct Piece {
 
 impl Layout {
     pub fn new(panel: &Panel, model: &Model, copies: Copies) -> Self {
-        let keys = symbols::keys(panel);
+        let terms = model.terms();
+        let keys = if terms.are_stepwise() { None } else { symbols::keys(panel) };
         let once = |(steps, _)| Piece { steps, weight: 1, opens: true };
         let (mut whole, copies) = match (copies, &keys) {
             (Copies::Ignored, _) => (panel.spans().map(once).collect(), Vec::new()),
@@ -92,12 +96,20 @@ impl Layout {
             whole.iter().map(|piece| (piece.steps.clone(), piece.weight)).collect();
         let steps: usize = whole.iter().map(|piece| piece.steps.len()).sum();
         let share = steps.div_ceil(LANES);
+        // A subject's level spans its sequence, and long histories would make the pieces' matrices too large.
+        let can_cut = !terms.has_subjects() && terms.noise_order() <= 1;
         // Copies of a sequence need a path each, which pieces tied at their ends cannot give.
         let is_long = |piece: &mut Piece| {
-            piece.weight == 1 && piece.steps.len() > (2 * share + WORTH_CUTTING).min(ALWAYS_CUT)
+            can_cut
+                && piece.weight == 1
+                && piece.steps.len() > (2 * share + WORTH_CUTTING).min(ALWAYS_CUT)
         };
         let long: Vec<Piece> = whole.extract_if(.., is_long).collect();
-        let piece_length = piece_length(share, &long);
+        let piece_length = piece_length(
+            share,
+            &long,
+            if terms.are_stepwise() { LONGEST_STEPWISE_PIECE } else { LONGEST_PIECE },
+        );
         let (mut pieces, mut series) = (Vec::new(), Vec::new());
         for Piece { steps, .. } in long {
             let first = pieces.len();
@@ -111,6 +123,9 @@ impl Layout {
         }
         whole.sort_by_key(|piece| std::cmp::Reverse((piece.steps.len(), piece.weight)));
 
+        if terms.has_subjects() {
+            whole = whole.into_iter().flat_map(|piece| std::iter::repeat_n(piece, LANES)).collect();
+        }
         let mut rows = 0;
         let mut batches: Vec<Batch> = pieces
             .chunks(LANES)
@@ -135,7 +150,7 @@ impl Layout {
         };
         Self {
             chunks: chunk(&batches, rows),
-            emission_cost: model.slots().iter().map(|slot| slot.family().cost()).sum(),
+            emission_cost: super::costs::of_emission(model),
             batches,
             series,
             linked,
@@ -227,11 +242,11 @@ impl Batch {
 }
 
 /// Pieces share the steps evenly among the lanes. In small data they must not spill into a second batch.
-fn piece_length(share: usize, long: &[Piece]) -> usize {
+fn piece_length(share: usize, long: &[Piece], longest: usize) -> usize {
     let pieces =
         |length: usize| long.iter().map(|piece| piece.steps.len().div_ceil(length)).sum::<usize>();
-    let fitting = (share..=LONGEST_PIECE).find(|&length| pieces(length) <= LANES);
-    fitting.unwrap_or_else(|| share.div_ceil(share.div_ceil(LONGEST_PIECE)))
+    let fitting = (share..=longest).find(|&length| pieces(length) <= LANES);
+    fitting.unwrap_or_else(|| share.div_ceil(share.div_ceil(longest)))
 }
 
 /// The distinct sequences of positive weight, and which sequences were folded into which.

@@ -11,6 +11,7 @@ mod observed;
 mod pass;
 mod scaled;
 mod spread;
+mod stepwise;
 mod symbols;
 mod transfer;
 mod walk;
@@ -26,6 +27,8 @@ use self::exact::Exact;
 use self::layout::{Copies, Layout};
 use self::pass::{Job, Observer};
 use self::scaled::Scaled;
+pub use self::stepwise::Hidden;
+use self::stepwise::{Choice, Logs};
 use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, VectorLevel};
 
 /// A panel prepared for a model, with the working memory of the recursions.
@@ -38,6 +41,8 @@ use crate::{ChainPrior, Counts, Error, Generator, Model, Panel, Parameters, Vect
 #[derive(Clone, Debug)]
 pub struct Engine {
     panel: Arc<Panel>,
+    /// The panel with the regressors that the model needs.
+    prepared: Arc<Panel>,
     layout: Arc<Layout>,
     model: Model,
     scaled: Scaled,
@@ -54,8 +59,10 @@ impl Engine {
                     .blank(channel, |value| !slot.family().is_informative(value));
             }
         }
-        let layout = Arc::new(Layout::new(&panel, model, Copies::Merged));
-        Ok(Self { scaled: Scaled::new(), panel, layout, model: model.clone() })
+        let prepared =
+            if model.terms().vary() { Arc::new(model.prepare(&panel)) } else { panel.clone() };
+        let layout = Arc::new(Layout::new(&prepared, model, Copies::Merged));
+        Ok(Self { scaled: Scaled::new(), panel, prepared, layout, model: model.clone() })
     }
 
     /// Uses the given vector instructions in place of the best.
@@ -80,6 +87,11 @@ impl Engine {
         &self.panel
     }
 
+    /// Whether a cell of [the data](Self::panel) adds to the likelihood. One that is only a regressor does not.
+    pub fn is_modelled(&self, channel: usize, step: usize) -> bool {
+        !self.prepared.channels()[channel].values()[step].is_nan()
+    }
+
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
@@ -88,6 +100,9 @@ impl Engine {
     /// About how many nanoseconds each kind of pass takes with `states` states. It is a formula, not
     /// a timing, so that samplers can share out their effort and still repeat exactly.
     pub fn costs(&self, states: usize) -> Costs {
+        if self.model.terms().are_stepwise() {
+            return costs::stepwise(&self.layout, &self.model, states);
+        }
         let least = self.layout.words().and_then(|words| words.least_costs(states));
         least.unwrap_or_else(|| costs::by_lanes(&self.layout, states))
     }
@@ -148,6 +163,14 @@ impl Engine {
         Ok(log_likelihood + self.layout.log_constant)
     }
 
+    /// The recursions on logarithms, if the model is stepwise.
+    fn stepwise<'a>(&'a self, parameters: &'a Parameters) -> Option<Logs<'a>> {
+        self.model
+            .terms()
+            .are_stepwise()
+            .then(|| Logs::new(&self.prepared, &self.model, parameters))
+    }
+
     /// The safe path, over sequences with so many copies each.
     fn run_exact(
         &self,
@@ -157,15 +180,20 @@ impl Engine {
         mut observer: Option<Observer<'_>>,
         sequences: impl Iterator<Item = (Range<usize>, u64)>,
     ) -> Result<f64, Error> {
-        let mut exact = Exact::new(&self.panel, &self.model, parameters);
+        let mut exact = Exact::new(&self.prepared, &self.model, parameters);
         let mut rng = job.stream(&[]);
         counts.reset(&self.model, parameters.states());
-        let mut log_likelihood = 0.0;
+        let (mut log_likelihood, mut stepwise) = (0.0, self.stepwise(parameters));
         for (steps, copies) in sequences {
             let copies = copies as f64;
             log_likelihood += copies
-                * match job {
-                    Job::Likelihood => exact.filter(steps, |_| ())?,
+                * match (&mut stepwise, job) {
+                    (Some(logs), Job::Likelihood) => logs.log_likelihood(&steps)?,
+                    (Some(logs), _) => {
+                        let choice = rng.as_mut().map_or(Choice::Expected, Choice::Drawn);
+                        logs.spread(&steps, copies, choice, Some(counts), |_, _, _| ())?
+                    }
+                    (None, Job::Likelihood) => exact.filter(steps, |_| ())?,
                     _ => exact.smooth(
                         steps,
                         copies,

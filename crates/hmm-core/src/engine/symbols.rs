@@ -35,10 +35,13 @@ impl PartialEq for Run<'_> {
 
 impl Eq for Run<'_> {}
 
-/// The values of each channel, and its trials if it has any.
+/// The values of each channel, and any trials and regressors.
 fn columns(panel: &Panel) -> impl Iterator<Item = &[f64]> {
     let cells = panel.channels().iter().map(|channel| channel.all());
-    cells.flat_map(|cells| [cells.values, cells.trials]).filter(|column| !column.is_empty())
+    let regressors = panel.channels().iter().flat_map(|channel| channel.regressors());
+    let all =
+        cells.flat_map(|cells| [cells.values, cells.trials]).chain(regressors.map(Vec::as_slice));
+    all.filter(|column| !column.is_empty())
 }
 
 /// A key for each step, equal where the cells are equal, and a bound on the keys.

@@ -22,6 +22,7 @@ impl Distribution<2> for Beta {
     const COST: f64 = 9.0;
 
     /// The spread is the sd that a state would have at a mean of a half.
+    #[inline(always)]
     fn links([least, _]: [f64; 2]) -> [Link; 2] {
         [Link::Logit, Link::between(0.0, (0.25 / (least * least)).min(LARGEST_PRECISION))]
     }
@@ -35,6 +36,7 @@ impl Distribution<2> for Beta {
         Ok(Prior { floor, ..Prior::guarded(numbers, scales) })
     }
 
+    #[inline(always)]
     fn log_density([mean, precision]: [f64; 2]) -> impl Fn(f64) -> f64 + Copy {
         let (a, b) = (mean * precision, (1.0 - mean) * precision);
         let offset = ln_gamma(precision) - ln_gamma(a) - ln_gamma(b);
@@ -42,6 +44,7 @@ impl Distribution<2> for Beta {
         move |value| offset + (a - 1.0) * ln(value) + (b - 1.0) * ln(1.0 - value)
     }
 
+    #[inline(always)]
     fn score([mean, precision]: [f64; 2]) -> impl Fn(f64) -> [f64; 2] + Copy {
         let offset = |share: f64| digamma(precision) - digamma(share * precision);
         let offsets = [offset(mean), offset(1.0 - mean)];

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use rand_distr::Distribution;
 use statrs::function::beta::{checked_beta_reg, ln_beta};
 
+use super::math::{exp, ln_1p};
 use super::{
-    Family, LARGE_COUNT, Name, Pair, Support, is_count, large_count_cdf, peak_log_probability,
-    poisson_cdf, relative_log_probability, spread_about, times,
+    Family, LARGE_COUNT, Link, Name, Pair, Regression, Support, is_count, large_count_cdf,
+    peak_log_probability, poisson_cdf, relative_log_probability, spread_about, times,
 };
-use crate::simd::{add_each, weighted_sums};
+use crate::simd::{add_each, add_shifted, shifted_scores, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random, simplex};
 
 /// A value of 1 with probability `theta`, and otherwise 0. The prior of `theta` is Beta(a, b).
@@ -176,6 +177,10 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
         power(self.a, theta) + power(self.b, 1.0 - theta) - self.log_beta
     }
 
+    fn regression(&self) -> Option<&dyn Regression> {
+        Some(self)
+    }
+
     fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
         let family = Self::new(self.a / factor, self.b / factor).ok()?;
         Some(Arc::new(Self { typical_trials: self.typical_trials, ..family }))
@@ -258,5 +263,75 @@ impl<const TRIALS: bool> Family for Successes<TRIALS> {
         } else {
             checked_beta_reg(trials - value, value + 1.0, 1.0 - theta).unwrap_or(f64::NAN)
         }
+    }
+}
+
+impl<const TRIALS: bool> Regression for Successes<TRIALS> {
+    fn link(&self) -> Link {
+        Link::Logit
+    }
+
+    fn stray(&self, parameters: &[f64]) -> f64 {
+        (self.typical_trials * parameters[0] * (1.0 - parameters[0])).sqrt().recip()
+    }
+
+    fn regressor(&self, value: f64, trials: f64) -> f64 {
+        value / Self::trials(trials).max(1.0)
+    }
+
+    fn add_shifted_log_density(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        out: &mut [f64],
+    ) {
+        // The limits keep a chance of exactly 0 or 1 from multiplying 0 by infinity.
+        let logit = Link::Logit.apply(parameters[0]).clamp(-1e100, 1e100);
+        add_shifted(
+            cells,
+            shifts,
+            out,
+            #[inline(always)]
+            move |value, trials, shift| {
+                let (logit, trials) = (logit + shift, Self::trials(trials));
+                let wrong = if logit > 0.0 { trials - value } else { value };
+                let density = -wrong * logit.abs() - trials * ln_1p(exp(-logit.abs()));
+                if trials > LARGE_COUNT { 0.0 } else { density }
+            },
+        );
+        for (cell, _) in
+            cells.trials.iter().enumerate().filter(|own| TRIALS && *own.1 > LARGE_COUNT)
+        {
+            let own =
+                Cells { values: &cells.values[cell..=cell], trials: &cells.trials[cell..=cell] };
+            let theta = Link::Logit.shifted(parameters[0], shifts[cell]);
+            self.add_log_density(&[theta], own, &mut out[cell..=cell]);
+        }
+    }
+
+    /// The statistics are the successes and failures that would give the same gradient with no shifts.
+    fn accumulate_shifted(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        weights: &[f64],
+        statistics: &mut [f64],
+        scores: &mut [f64],
+    ) {
+        let theta = parameters[0];
+        shifted_scores(
+            cells,
+            [shifts, weights],
+            statistics,
+            scores,
+            #[inline(always)]
+            move |value, trials, shift| {
+                let trials = Self::trials(trials);
+                let excess = value - trials * Link::Logit.shifted(theta, shift);
+                ([trials * theta + excess, trials * (1.0 - theta) - excess], excess)
+            },
+        );
     }
 }

@@ -1,16 +1,41 @@
-//! The split that suits any family: it keeps the weighted mean of the unconstrained coordinates.
+//! The split that suits any block: it keeps the weighted mean of the unconstrained coordinates.
 
 use super::{Family, Pair};
 
-fn log_jacobian<F: Family + ?Sized>(family: &F, units: &[f64], states: [&[f64]; 3]) -> Option<f64> {
-    let [parent, first, second] = states.map(|state| family.log_jacobian(state));
+/// Parameters that have unconstrained coordinates, as those of a [`Family`] do.
+pub(crate) trait Coordinates {
+    fn write_free(&self, values: &[f64], free: &mut [f64]);
+    fn write_values(&self, free: &[f64], values: &mut [f64]);
+    fn log_volume(&self, values: &[f64]) -> f64;
+}
+
+impl<F: Family + ?Sized> Coordinates for F {
+    fn write_free(&self, values: &[f64], free: &mut [f64]) {
+        self.to_free(values, free);
+    }
+
+    fn write_values(&self, free: &[f64], values: &mut [f64]) {
+        self.from_free(free, values);
+    }
+
+    fn log_volume(&self, values: &[f64]) -> f64 {
+        self.log_jacobian(values)
+    }
+}
+
+fn log_jacobian<F: Coordinates + ?Sized>(
+    block: &F,
+    units: &[f64],
+    states: [&[f64]; 3],
+) -> Option<f64> {
+    let [parent, first, second] = states.map(|state| block.log_volume(state));
     let total = first + second - parent + units.iter().map(|unit| unit.ln()).sum::<f64>();
     total.is_finite().then_some(total)
 }
 
 /// See [`Family::split`]. A gap of 1 moves each coordinate by its unit. `free` is working memory.
-pub(super) fn split<F: Family + ?Sized>(
-    family: &F,
+pub(crate) fn split<F: Coordinates + ?Sized>(
+    block: &F,
     units: &[f64],
     parent: &[f64],
     gap: &[f64],
@@ -18,31 +43,31 @@ pub(super) fn split<F: Family + ?Sized>(
     free: &mut [f64],
 ) -> Option<f64> {
     for (child, reach) in [(&mut *pair.first, pair.share - 1.0), (&mut *pair.second, pair.share)] {
-        family.to_free(parent, free);
+        block.write_free(parent, free);
         for index in 0..free.len() {
             free[index] += reach * units[index] * gap[index];
         }
-        family.from_free(free, child);
+        block.write_values(free, child);
     }
-    log_jacobian(family, units, [parent, pair.first, pair.second])
+    log_jacobian(block, units, [parent, pair.first, pair.second])
 }
 
 /// The inverse of [`split`].
-pub(super) fn merge<F: Family + ?Sized>(
-    family: &F,
+pub(crate) fn merge<F: Coordinates + ?Sized>(
+    block: &F,
     units: &[f64],
     pair: Pair<&[f64]>,
     parent: &mut [f64],
     gap: &mut [f64],
     free: &mut [f64],
 ) -> Option<f64> {
-    family.to_free(pair.first, free);
-    family.to_free(pair.second, gap);
+    block.write_free(pair.first, free);
+    block.write_free(pair.second, gap);
     for index in 0..free.len() {
         let distance = gap[index] - free[index];
         free[index] += (1.0 - pair.share) * distance;
         gap[index] = distance / units[index];
     }
-    family.from_free(free, parent);
-    log_jacobian(family, units, [parent, pair.first, pair.second])
+    block.write_values(free, parent);
+    log_jacobian(block, units, [parent, pair.first, pair.second])
 }

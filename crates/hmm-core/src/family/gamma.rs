@@ -17,7 +17,10 @@ impl Distribution<2> for Gamma {
     const ABOUT: &'static str = "Positive amounts; exact zeros get a mass of their own";
     const PARAMETERS: [&'static str; 2] = ["mean", "sd"];
     const BOUNDS: [f64; 2] = [0.0, f64::INFINITY];
+    /// Covariates scale the mean and the sd alike.
+    const SHIFTED: usize = 2;
 
+    #[inline(always)]
     fn links([least, most]: [f64; 2]) -> [Link; 2] {
         [Link::LOG, Link::between(least, most)]
     }
@@ -28,9 +31,10 @@ impl Distribution<2> for Gamma {
         Ok(Prior::guarded(numbers, scales))
     }
 
+    #[inline(always)]
     fn log_density([mean, sd]: [f64; 2]) -> impl Fn(f64) -> f64 + Copy {
         let (shape, per_mean) = ((mean / sd).powi(2), mean.recip());
-        let peak = gamma_peak(shape).0 - mean.ln();
+        let peak = gamma_peak(shape).0 - ln(mean);
         #[inline(always)]
         move |value| {
             let log = ln(value * per_mean);
@@ -38,6 +42,7 @@ impl Distribution<2> for Gamma {
         }
     }
 
+    #[inline(always)]
     fn score([mean, sd]: [f64; 2]) -> impl Fn(f64) -> [f64; 2] + Copy {
         let (shape, per_mean, per_sd) = ((mean / sd).powi(2), mean.recip(), sd.recip());
         let offset = gamma_peak(shape).1;

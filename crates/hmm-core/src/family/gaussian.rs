@@ -5,8 +5,8 @@ use rand::RngExt;
 use statrs::function::gamma::{checked_gamma_lr, ln_gamma};
 
 use super::resolution::Scales;
-use super::{Family, Name, Pair, Support, normal_cdf, spread_about};
-use crate::simd::{add_each, weighted_sums};
+use super::{Family, Link, Name, Pair, Regression, Support, normal_cdf, spread_about};
+use crate::simd::{add_each, add_shifted, shifted_scores, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random};
 
 /// Real values that are Normal(`mean`, `sd`²).
@@ -283,6 +283,18 @@ impl Family for Gaussian {
         self.log_normalizer - 0.5 * z * z + of_sd
     }
 
+    fn marginal(&self, index: usize, parameters: &[f64]) -> Option<[f64; 2]> {
+        let (z, reach) = ((parameters[0] - self.centre) / self.reach, self.reach.ln());
+        let of_mean = [-0.5 * (z * z + TAU.ln()) - reach, reach];
+        let of_sd =
+            [self.log_prior(parameters) - of_mean[0], self.log_jacobian(parameters) - reach];
+        self.band.is_none().then_some([of_mean, of_sd][index])
+    }
+
+    fn regression(&self) -> Option<&dyn Regression> {
+        Some(self)
+    }
+
     fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
         let (reach, scale) = (self.reach * factor, self.scale * factor * factor);
         Some(Arc::new(Self { reach, scale, ..*self }.with_floor(self.floor).ok()?))
@@ -392,5 +404,49 @@ impl Family for Gaussian {
 
     fn cdf(&self, parameters: &[f64], value: f64, _: f64) -> f64 {
         normal_cdf((value - parameters[0]) / parameters[1])
+    }
+}
+
+impl Regression for Gaussian {
+    fn link(&self) -> Link {
+        Link::Identity
+    }
+
+    fn stray(&self, parameters: &[f64]) -> f64 {
+        parameters[1]
+    }
+
+    fn regressor(&self, value: f64, _: f64) -> f64 {
+        value
+    }
+
+    fn add_shifted_log_density(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        out: &mut [f64],
+    ) {
+        let (mean, per_sd) = (parameters[0], 0.5_f64.sqrt() / parameters[1]);
+        let peak = -(parameters[1] * TAU.sqrt()).ln();
+        add_shifted(cells, shifts, out, move |value, _, shift| {
+            peak - ((value - mean - shift) * per_sd).powi(2)
+        });
+    }
+
+    fn accumulate_shifted(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        weights: &[f64],
+        statistics: &mut [f64],
+        scores: &mut [f64],
+    ) {
+        let (mean, per_sd) = (parameters[0], parameters[1].recip());
+        shifted_scores(cells, [shifts, weights], statistics, scores, move |value, _, shift| {
+            let z = (value - mean - shift) * per_sd;
+            ([1.0, z, z * z], z * per_sd)
+        });
     }
 }

@@ -1,5 +1,6 @@
 //! Maps from a parameter's range to the whole line.
 
+use super::math::exp;
 use crate::Error;
 
 /// The scale on which a parameter has its normal prior.
@@ -29,6 +30,7 @@ impl Link {
     }
 
     /// The same without its limits.
+    #[inline(always)]
     pub(super) fn unbounded(self) -> Self {
         if let Self::Log { .. } = self { Self::LOG } else { self }
     }
@@ -44,7 +46,7 @@ impl Link {
         if holds { Ok(()) } else { Err(Error::Range { what, allowed, value }) }
     }
 
-    pub(super) fn apply(self, value: f64) -> f64 {
+    pub(crate) fn apply(self, value: f64) -> f64 {
         match self {
             Self::Identity => value,
             Self::Logit => (value / (1.0 - value)).ln(),
@@ -60,8 +62,19 @@ impl Link {
         }
     }
 
+    /// The value whose link is greater by `shift`, if there are no limits.
+    #[inline(always)]
+    pub(super) fn shifted(self, value: f64, shift: f64) -> f64 {
+        match self {
+            Self::Identity => value + shift,
+            Self::Logit => value / (value + (1.0 - value) * exp(-shift)),
+            Self::Log { .. } => value * exp(shift),
+        }
+    }
+
     /// The derivative of a value in its link.
-    pub(super) fn slope(self, value: f64) -> f64 {
+    #[inline(always)]
+    pub(crate) fn slope(self, value: f64) -> f64 {
         match self {
             Self::Identity => 1.0,
             Self::Logit => value * (1.0 - value),

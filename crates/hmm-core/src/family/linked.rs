@@ -4,14 +4,15 @@ use std::f64::consts::TAU;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Family, Link, Name, Pair, Prior, Support, coordinates};
-use crate::simd::{add_each, weighted_scores, weighted_sums};
+use super::{Family, Link, Name, Pair, Prior, Regression, Support, coordinates};
+use crate::simd::{add_each, add_shifted, shifted_scores, weighted_scores, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random};
 
 /// A distribution with `N` parameters. [`Linked`] makes a [`Family`] of it.
 ///
 /// The closures run on vectors if they have no branches and no calls but to [`math`](super::math). They
-/// may be given NaN, and what they then return is ignored.
+/// may be given NaN, and what they then return is ignored. With covariates they are made anew for each
+/// cell, so mark their methods `#[inline(always)]` too.
 pub trait Distribution<const N: usize>: std::fmt::Debug + Send + Sync + 'static {
     /// The family's name, in lower case.
     const NAME: &'static str;
@@ -26,6 +27,15 @@ pub trait Distribution<const N: usize>: std::fmt::Debug + Send + Sync + 'static 
 
     /// See [`Family::cost`]. Each logarithm adds about 4.
     const COST: f64 = 5.0;
+
+    /// How many of the first parameters covariates move, all through the link of the first.
+    const SHIFTED: usize = 1;
+
+    /// See [`Regression::regressor`].
+    fn regressor(value: f64) -> f64 {
+        let link = Self::links([0.0, f64::INFINITY])[0].unbounded();
+        if Self::SUPPORT == Support::Counts { value.ln_1p() } else { link.apply(value) }
+    }
 
     /// Each parameter's link, where a state's spread must lie within these limits.
     fn links(spread: [f64; 2]) -> [Link; N];
@@ -100,6 +110,19 @@ impl<D: Distribution<N>, const N: usize> Linked<D, N> {
     /// If the panel has no such channel.
     pub fn for_data(panel: &Panel, channel: usize) -> Result<Self, Error> {
         Self::new(D::default_prior(panel, channel)?)
+    }
+
+    #[inline(always)]
+    fn mean_link() -> Link {
+        D::links([0.0, f64::INFINITY])[0].unbounded()
+    }
+
+    #[inline(always)]
+    fn shifted(mut parameters: [f64; N], shift: f64) -> [f64; N] {
+        for parameter in &mut parameters[..D::SHIFTED] {
+            *parameter = Self::mean_link().shifted(*parameter, shift);
+        }
+        parameters
     }
 
     /// The derivative of each parameter in its coordinate.
@@ -186,6 +209,17 @@ impl<D: Distribution<N>, const N: usize> Family for Linked<D, N> {
         }
     }
 
+    fn marginal(&self, index: usize, parameters: &[f64]) -> Option<[f64; 2]> {
+        let score =
+            (self.links[index].apply(parameters[index]) - self.centres[index]) / self.sds[index];
+        let log_jacobian = self.slopes(parameters)[index].ln();
+        Some([-0.5 * (score * score + TAU.ln()) - log_jacobian, log_jacobian])
+    }
+
+    fn regression(&self) -> Option<&dyn Regression> {
+        (D::SHIFTED > 0).then_some(self)
+    }
+
     fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
         let mut prior = self.prior.clone();
         prior.numbers.iter_mut().skip(1).step_by(2).for_each(|sd| *sd *= factor);
@@ -252,5 +286,70 @@ impl<D: Distribution<N>, const N: usize> Family for Linked<D, N> {
             _ if value >= high => 1.0,
             _ => D::cdf(array(parameters), value),
         }
+    }
+}
+
+impl<D: Distribution<N>, const N: usize> Regression for Linked<D, N> {
+    fn link(&self) -> Link {
+        Self::mean_link()
+    }
+
+    fn shift(&self, parameters: &mut [f64], by: f64) {
+        parameters.copy_from_slice(&Self::shifted(array(parameters), by));
+    }
+
+    fn stray(&self, parameters: &[f64]) -> f64 {
+        (D::information(array(parameters))[0].sqrt() * self.link().slope(parameters[0])).recip()
+    }
+
+    fn regressor(&self, value: f64, _: f64) -> f64 {
+        D::regressor(value)
+    }
+
+    fn add_shifted_log_density(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        out: &mut [f64],
+    ) {
+        let own = array(parameters);
+        add_shifted(
+            cells,
+            shifts,
+            out,
+            #[inline(always)]
+            move |value, _, shift| D::log_density(Self::shifted(own, shift))(value),
+        );
+    }
+
+    fn accumulate_shifted(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        weights: &[f64],
+        statistics: &mut [f64],
+        scores: &mut [f64],
+    ) {
+        let (own, (sums, total)) = (array(parameters), statistics.split_at_mut(N));
+        shifted_scores(
+            cells,
+            [shifts, weights],
+            sums,
+            scores,
+            #[inline(always)]
+            move |value, _, shift| {
+                let (link, moved) = (Self::mean_link(), Self::shifted(own, shift));
+                let (mut scores, mut in_shift) = (D::score(moved)(value), 0.0);
+                for index in 0..D::SHIFTED {
+                    let in_link = scores[index] * link.slope(moved[index]);
+                    in_shift += in_link;
+                    scores[index] = in_link * link.slope(own[index]).recip();
+                }
+                (scores, in_shift)
+            },
+        );
+        weighted_sums(cells, weights, total, |_, _| [1.0]);
     }
 }

@@ -16,8 +16,13 @@ impl Distribution<2> for LogNormal {
     const PARAMETERS: [&'static str; 2] = ["meanlog", "sdlog"];
     const BOUNDS: [f64; 2] = [0.0, f64::INFINITY];
 
+    #[inline(always)]
     fn links([least, most]: [f64; 2]) -> [Link; 2] {
         [Link::Identity, Link::between(least, most)]
+    }
+
+    fn regressor(value: f64) -> f64 {
+        value.ln()
     }
 
     fn default_prior(panel: &Panel, channel: usize) -> Result<Prior, Error> {
@@ -31,6 +36,7 @@ impl Distribution<2> for LogNormal {
         })
     }
 
+    #[inline(always)]
     fn log_density([mean, sd]: [f64; 2]) -> impl Fn(f64) -> f64 + Copy {
         let (per_sd, peak) = (sd.recip(), -(sd * TAU.sqrt()).ln());
         #[inline(always)]
@@ -41,6 +47,7 @@ impl Distribution<2> for LogNormal {
         -value.ln()
     }
 
+    #[inline(always)]
     fn score([mean, sd]: [f64; 2]) -> impl Fn(f64) -> [f64; 2] + Copy {
         let per_sd = sd.recip();
         #[inline(always)]

@@ -2,7 +2,14 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-pub use crate::simd::scalar_ln as ln;
+pub use crate::simd::{scalar_exp as exp, scalar_ln as ln};
+
+/// log(1 + x), with all its digits near 0.
+#[inline(always)]
+pub fn ln_1p(x: f64) -> f64 {
+    let sum = 1.0 + x;
+    ln(sum) + (x - (sum - 1.0)) / sum
+}
 
 /// Stirling's series is good to 10⁻¹² from here on.
 const SHIFT: usize = 8;
@@ -56,12 +63,11 @@ pub fn digamma(x: f64) -> f64 {
 }
 
 /// x log x − x − log Γ(x) and its derivative, whose plain terms would cancel for a large x.
+#[inline(always)]
 pub(super) fn gamma_peak(x: f64) -> (f64, f64) {
-    if x < SHIFT as f64 {
-        (x * x.ln() - x - ln_gamma(x), x.ln() - digamma(x))
-    } else {
-        (0.5 * (x / TAU).ln() - stirling_rest(x), digamma_rest(x))
-    }
+    let small = (x * ln(x) - x - ln_gamma(x), ln(x) - digamma(x));
+    let large = (0.5 * (ln(x) - ln(TAU)) - stirling_rest(x), digamma_rest(x));
+    if x < SHIFT as f64 { small } else { large }
 }
 
 /// The sine of an angle within a quarter turn of 0.
@@ -105,6 +111,7 @@ mod tests {
         for x in (-60..=120).map(|power| 1.27_f64.powi(power)) {
             assert!(close(ln(x), x.ln()) && close(ln_gamma(x), outside::ln_gamma(x)), "{x}");
             assert!(close(digamma(x), outside::digamma(x)), "{x}");
+            assert!(close(exp(x.ln()) / x, 1.0) && close(ln_1p(x) / x.ln_1p(), 1.0), "{x}");
         }
         for x in (-200..=200).map(|step| f64::from(step) * 0.063) {
             let (sin, versine) = sin_and_versine(x);

@@ -14,7 +14,7 @@
 mod beta;
 mod binomial;
 mod categorical;
-mod coordinates;
+pub(crate) mod coordinates;
 mod gamma;
 mod gaussian;
 mod link;
@@ -25,6 +25,7 @@ mod negative_binomial;
 mod poisson;
 mod prior;
 mod registry;
+mod regression;
 mod resolution;
 mod student;
 mod von_mises;
@@ -42,6 +43,8 @@ pub use negative_binomial::NegativeBinomial;
 pub use poisson::Poisson;
 pub use prior::Prior;
 pub use registry::{REGISTRY, Registration};
+pub use regression::Regression;
+pub(crate) use resolution::mean_and_variance;
 pub use student::Student;
 pub use von_mises::VonMises;
 pub use zeros::Zeros;
@@ -146,8 +149,7 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         true
     }
 
-    /// The first cell that is present and not [supported](Self::supports), in one dynamic call.
-    #[doc(hidden)]
+    /// The first cell that is present and not [supported](Self::supports). It needs no overriding.
     fn first_unsupported(&self, cells: Cells<'_>) -> Option<usize> {
         let refused = |(index, &value): (usize, &f64)| {
             !value.is_nan() && !self.supports(value, cells.trials_at(index))
@@ -155,8 +157,7 @@ pub trait Family: std::fmt::Debug + Send + Sync {
         cells.values.iter().enumerate().position(refused)
     }
 
-    /// Whether all values are [informative](Self::is_informative), in one dynamic call.
-    #[doc(hidden)]
+    /// Whether all values are [informative](Self::is_informative), likewise.
     fn all_informative(&self, values: &[f64]) -> bool {
         values.iter().all(|&value| self.is_informative(value))
     }
@@ -187,6 +188,17 @@ pub trait Family: std::fmt::Debug + Send + Sync {
 
     /// The log prior density with its constant, which matters because K changes.
     fn log_prior(&self, parameters: &[f64]) -> f64;
+
+    /// The log prior density and the log Jacobian of one parameter alone, if beforehand it is independent
+    /// of the others and rises with the coordinate at its own place. The states can then share it.
+    fn marginal(&self, _index: usize, _parameters: &[f64]) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// How covariates move its mean. By default they cannot.
+    fn regression(&self) -> Option<&dyn Regression> {
+        None
+    }
 
     /// The family under a prior that is `factor` times as wide, which shows how much an answer owes
     /// to the prior. By default there is none, and that is not shown.

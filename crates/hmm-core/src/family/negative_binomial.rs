@@ -1,7 +1,7 @@
 use rand_distr::Distribution as _;
 use statrs::function::beta::checked_beta_reg;
 
-use super::math::{digamma, ln_gamma};
+use super::math::{digamma, ln_1p, ln_gamma};
 use super::resolution::mean_and_variance;
 use super::{Distribution, Link, Prior, Support};
 use crate::{Error, Generator, Panel, random};
@@ -20,6 +20,7 @@ impl Distribution<2> for NegativeBinomial {
     const SUPPORT: Support = Support::Counts;
     const COST: f64 = 15.0;
 
+    #[inline(always)]
     fn links(_: [f64; 2]) -> [Link; 2] {
         [Link::LOG, Link::between(0.0, LARGEST_SIZE)]
     }
@@ -30,8 +31,9 @@ impl Distribution<2> for NegativeBinomial {
         Ok(Prior::new([centre.exp(), (1.5 * variance.sqrt()).max(1.0), 10.0, 2.0]))
     }
 
+    #[inline(always)]
     fn log_density([mean, size]: [f64; 2]) -> impl Fn(f64) -> f64 + Copy {
-        let (at_zero, per_count) = (-size * (mean / size).ln_1p(), -(size / mean).ln_1p());
+        let (at_zero, per_count) = (-size * ln_1p(mean / size), -ln_1p(size / mean));
         let offset = at_zero - ln_gamma(size);
         #[inline(always)]
         move |count| ln_gamma(count + size) + offset + count * per_count
@@ -41,8 +43,9 @@ impl Distribution<2> for NegativeBinomial {
         -ln_gamma(count + 1.0)
     }
 
+    #[inline(always)]
     fn score([mean, size]: [f64; 2]) -> impl Fn(f64) -> [f64; 2] + Copy {
-        let (offset, per_total) = (digamma(size) + (mean / size).ln_1p(), (mean + size).recip());
+        let (offset, per_total) = (digamma(size) + ln_1p(mean / size), (mean + size).recip());
         #[inline(always)]
         move |count| {
             let residual = (count - mean) * per_total;

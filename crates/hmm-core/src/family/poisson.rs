@@ -3,11 +3,12 @@ use std::sync::Arc;
 use rand_distr::Distribution;
 use statrs::function::gamma::ln_gamma;
 
+use super::math::exp;
 use super::{
-    Family, LARGE_COUNT, Name, Pair, Support, peak_log_probability, poisson_cdf,
+    Family, LARGE_COUNT, Link, Name, Pair, Regression, Support, peak_log_probability, poisson_cdf,
     relative_log_probability, spread_about, times,
 };
-use crate::simd::{add_each, weighted_sums};
+use crate::simd::{add_each, shifted_scores, weighted_sums};
 use crate::{Cells, Error, Generator, Panel, random, simplex};
 
 /// Counts with mean `rate`, whose prior is Gamma(shape, rate): its mean is shape / rate.
@@ -101,6 +102,10 @@ impl Family for Poisson {
         self.log_normalizer + (self.shape - 1.0) * parameters[0].ln() - self.rate * parameters[0]
     }
 
+    fn regression(&self) -> Option<&dyn Regression> {
+        Some(self)
+    }
+
     fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
         Some(Arc::new(Self::new(self.shape / factor, self.rate / factor).ok()?))
     }
@@ -159,5 +164,58 @@ impl Family for Poisson {
 
     fn cdf(&self, parameters: &[f64], value: f64, _: f64) -> f64 {
         poisson_cdf(value, parameters[0])
+    }
+}
+
+impl Regression for Poisson {
+    fn link(&self) -> Link {
+        Link::LOG
+    }
+
+    fn stray(&self, parameters: &[f64]) -> f64 {
+        parameters[0].sqrt().recip()
+    }
+
+    fn regressor(&self, count: f64, _: f64) -> f64 {
+        count.ln_1p()
+    }
+
+    fn add_shifted_log_density(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        out: &mut [f64],
+    ) {
+        let (rate, log_rate) = (parameters[0], parameters[0].ln());
+        // Counts have no trials, so the shifts can stand in their place.
+        add_each(
+            Cells { trials: shifts, ..cells },
+            out,
+            #[inline(always)]
+            move |count, shift| times(count, log_rate + shift) - rate * exp(shift),
+            |count, _| count > LARGE_COUNT,
+            |count, shift| relative_log_probability(count, rate * shift.exp()),
+        );
+    }
+
+    fn accumulate_shifted(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        weights: &[f64],
+        statistics: &mut [f64],
+        scores: &mut [f64],
+    ) {
+        let rate = parameters[0];
+        shifted_scores(
+            cells,
+            [shifts, weights],
+            statistics,
+            scores,
+            #[inline(always)]
+            move |count, _, shift| ([count, exp(shift)], count - rate * exp(shift)),
+        );
     }
 }

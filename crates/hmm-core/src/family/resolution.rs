@@ -31,7 +31,7 @@ const LEVEL_RESOLUTION: f64 = 1e-3;
 const DIGITS: f64 = 100.0;
 
 /// The weighted mean and variance, if there is any weight.
-pub(super) fn mean_and_variance(
+pub(crate) fn mean_and_variance(
     values: impl Iterator<Item = (f64, f64)> + Clone,
 ) -> Option<(f64, f64)> {
     let (total, sum) = values

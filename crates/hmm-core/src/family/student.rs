@@ -19,6 +19,7 @@ impl Distribution<3> for Student {
     const ABOUT: &'static str = "Measurements with heavy tails";
     const PARAMETERS: [&'static str; 3] = ["location", "scale", "df"];
 
+    #[inline(always)]
     fn links([least, most]: [f64; 2]) -> [Link; 3] {
         [Link::Identity, Link::between(least, most), DEGREES]
     }
@@ -28,6 +29,7 @@ impl Distribution<3> for Student {
         Ok(Prior::guarded([scales.mean, scales.reach, scales.typical_sd(), 1.5, 8.0, 1.0], scales))
     }
 
+    #[inline(always)]
     fn log_density([location, scale, df]: [f64; 3]) -> impl Fn(f64) -> f64 + Copy {
         let (power, per_width) = (0.5 * (df + 1.0), (scale * df.sqrt()).recip());
         let peak = ln_gamma(power) - ln_gamma(0.5 * df) + (per_width / PI.sqrt()).ln();
@@ -35,6 +37,7 @@ impl Distribution<3> for Student {
         move |value| peak - power * ln(1.0 + ((value - location) * per_width).powi(2))
     }
 
+    #[inline(always)]
     fn score([location, scale, df]: [f64; 3]) -> impl Fn(f64) -> [f64; 3] + Copy {
         let (per_scale, per_df) = (scale.recip(), df.recip());
         let offset = digamma(0.5 * (df + 1.0)) - digamma(0.5 * df);

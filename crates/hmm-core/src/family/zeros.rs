@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::{Bernoulli, Family, Name, Pair, Support};
+use super::math::{exp, ln};
+use super::{Bernoulli, Family, Link, Name, Pair, Regression, Support};
+use crate::simd::{on_vectors, weighted_sums};
 use crate::{Cells, Error, Generator};
 
 /// The cells that are copied at a time, to hide their zeros from the inner family.
@@ -40,6 +42,41 @@ impl Zeros {
     /// The inner parameters, and the chance as a slice.
     fn parts<'a>(&self, parameters: &'a [f64]) -> (&'a [f64], &'a [f64]) {
         parameters.split_at(self.sizes[0])
+    }
+
+    fn inner_regression(&self) -> &dyn Regression {
+        self.inner.regression().expect("without one, the zeros have none either")
+    }
+
+    /// The values that the inner family could have given, with the others missing.
+    fn visible(&self, values: &[f64]) -> Vec<f64> {
+        let hidden = if self.support() == Support::Counts { f64::NAN } else { 0.0 };
+        values.iter().map(|&value| if value == hidden { f64::NAN } else { value }).collect()
+    }
+
+    /// Each cell's log density, and the inner family's share of it.
+    fn mix(&self, parameters: &[f64], values: &[f64], shifts: &[f64]) -> (Vec<f64>, Vec<f64>) {
+        let ((own, zero), visible) = (self.parts(parameters), self.visible(values));
+        let (mut logs, mut shares) = (vec![0.0; values.len()], vec![1.0; values.len()]);
+        let cells = Cells { values: &visible, trials: &[] };
+        self.inner_regression().add_shifted_log_density(own, cells, shifts, &mut logs);
+        let (zero, of_other) = (zero[0], (-zero[0]).ln_1p());
+        let is_counts = self.support() == Support::Counts;
+        let scale =
+            if is_counts { (of_other + self.inner.log_constant(0.0, 1.0)).exp() } else { 0.0 };
+        on_vectors(
+            #[inline(always)]
+            || {
+                for ((log, share), &value) in logs.iter_mut().zip(&mut shares).zip(values) {
+                    let inner = scale * exp(*log);
+                    let total = (zero + inner).max(f64::MIN_POSITIVE);
+                    let if_other = if value > 0.0 { *log + of_other } else { 0.0 };
+                    *log = if value == 0.0 { ln(total) } else { if_other };
+                    *share = if value == 0.0 { inner / total } else { 1.0 };
+                }
+            },
+        );
+        (logs, shares)
     }
 
     /// The log probability of a 0, and the share of it that is the inner family's.
@@ -150,6 +187,21 @@ impl Family for Zeros {
         self.inner.log_prior(own) + self.chance.log_prior(zero)
     }
 
+    fn marginal(&self, index: usize, parameters: &[f64]) -> Option<[f64; 2]> {
+        let (own, zero) = self.parts(parameters);
+        match index < own.len() {
+            true if self.sizes[1] == 1 => {
+                Some([self.inner.log_prior(own), self.inner.log_jacobian(own)])
+            }
+            true => self.inner.marginal(index, own),
+            false => Some([self.chance.log_prior(zero), self.chance.log_jacobian(zero)]),
+        }
+    }
+
+    fn regression(&self) -> Option<&dyn Regression> {
+        self.inner.regression().and(Some(self))
+    }
+
     fn widened(&self, factor: f64) -> Option<Arc<dyn Family>> {
         Some(Arc::new(Self { inner: self.inner.widened(factor)?, ..self.clone() }))
     }
@@ -243,5 +295,55 @@ impl Family for Zeros {
         } else {
             zero[0] + (1.0 - zero[0]) * self.inner.cdf(own, value, trials)
         }
+    }
+}
+
+impl Regression for Zeros {
+    fn link(&self) -> Link {
+        self.inner_regression().link()
+    }
+
+    fn shift(&self, parameters: &mut [f64], by: f64) {
+        self.inner_regression().shift(&mut parameters[..self.sizes[0]], by);
+    }
+
+    fn stray(&self, parameters: &[f64]) -> f64 {
+        self.inner_regression().stray(self.parts(parameters).0)
+    }
+
+    fn regressor(&self, value: f64, trials: f64) -> f64 {
+        self.inner_regression().regressor(value, trials)
+    }
+
+    fn add_shifted_log_density(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        out: &mut [f64],
+    ) {
+        crate::counts::add_to(out, &self.mix(parameters, cells.values, shifts).0);
+    }
+
+    fn accumulate_shifted(
+        &self,
+        parameters: &[f64],
+        cells: Cells<'_>,
+        shifts: &[f64],
+        weights: &[f64],
+        statistics: &mut [f64],
+        scores: &mut [f64],
+    ) {
+        let (shares, visible) =
+            (self.mix(parameters, cells.values, shifts).1, self.visible(cells.values));
+        let (of_inner, of_chance) = statistics.split_at_mut(self.sizes[2]);
+        let own: Vec<f64> =
+            weights.iter().zip(&shares).map(|(weight, share)| weight * share).collect();
+        let (inner, visible) = (self.inner_regression(), Cells { values: &visible, trials: &[] });
+        inner.accumulate_shifted(self.parts(parameters).0, visible, shifts, &own, of_inner, scores);
+        scores.iter_mut().zip(&shares).for_each(|(score, share)| *score *= share);
+        weighted_sums(Cells { trials: &shares, ..cells }, weights, of_chance, |_, share| {
+            [1.0 - share, share]
+        });
     }
 }

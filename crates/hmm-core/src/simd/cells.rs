@@ -84,8 +84,6 @@ pub(crate) fn weighted_scores<const N: usize>(
     sums: &mut [f64],
     terms: impl Fn(f64) -> [f64; N] + Copy,
 ) {
-    // With a sum for each place in a batch, the loop has no reduction to keep it off vectors.
-    const BATCH: usize = 8 * LANES;
     let mut partial = [[0.0; BATCH]; N];
     dispatch!(VectorLevel::best().level, _ => {
         for (values, weights) in values.chunks(BATCH).zip(weights.chunks(BATCH)) {
@@ -96,10 +94,68 @@ pub(crate) fn weighted_scores<const N: usize>(
                 }
             }
         }
+        add_partials(&partial, sums);
     });
-    for (sum, partial) in sums.iter_mut().zip(&partial) {
+}
+
+/// With a sum for each place in a batch, a loop has no reduction to keep it off vectors.
+const BATCH: usize = 8 * LANES;
+
+#[inline(always)]
+fn add_partials(partial: &[[f64; BATCH]], sums: &mut [f64]) {
+    for (sum, partial) in sums.iter_mut().zip(partial) {
         let mut lanes = Lanes::ZERO;
-        partial.chunks_exact(LANES).for_each(|row| crate::counts::add_to(&mut lanes.0, row));
+        for row in partial.as_chunks::<LANES>().0 {
+            lanes.0 = std::array::from_fn(|lane| lanes.0[lane] + row[lane]);
+        }
         *sum += lanes.sum();
     }
+}
+
+/// Adds `density(value, trials, shift)` to `out` for each cell that is present.
+#[inline(always)]
+pub(crate) fn add_shifted(
+    cells: Cells<'_>,
+    shifts: &[f64],
+    out: &mut [f64],
+    density: impl Fn(f64, f64, f64) -> f64 + Copy,
+) {
+    let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
+    dispatch!(VectorLevel::best().level, _ => {
+        let density = density;
+        for ((total, &value), (&trials, &shift)) in out.iter_mut().zip(cells.values).zip(trials.iter().zip(shifts)) {
+            let term = density(value, trials, shift);
+            *total += if value.is_nan() { 0.0 } else { term };
+        }
+    });
+}
+
+/// [`weighted_scores`] for `terms(value, trials, shift)`, whose last number goes to `scores` instead.
+#[inline(always)]
+pub(crate) fn shifted_scores<const N: usize>(
+    cells: Cells<'_>,
+    [shifts, weights]: [&[f64]; 2],
+    sums: &mut [f64],
+    scores: &mut [f64],
+    terms: impl Fn(f64, f64, f64) -> ([f64; N], f64) + Copy,
+) {
+    let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
+    let mut partial = [[0.0; BATCH]; N];
+    dispatch!(VectorLevel::best().level, _ => {
+        let terms = terms;
+        for (batch, scores) in scores.chunks_mut(BATCH).enumerate() {
+            let place = batch * BATCH..batch * BATCH + scores.len();
+            let (values, trials) = (&cells.values[place.clone()], &trials[place.clone()]);
+            let (shifts, weights) = (&shifts[place.clone()], &weights[place]);
+            for at in 0..scores.len().min(BATCH) {
+                let (own, score) = terms(values[at], trials[at], shifts[at]);
+                let is_counted = !values[at].is_nan() & (weights[at] > 0.0);
+                scores[at] = if is_counted { score } else { 0.0 };
+                for (partial, term) in partial.iter_mut().zip(own) {
+                    partial[at] += if is_counted { weights[at] * term } else { 0.0 };
+                }
+            }
+        }
+        add_partials(&partial, sums);
+    });
 }

@@ -42,23 +42,35 @@ fn polynomial<S: Simd, const M: usize, const N: usize>(
     each!(x, at => sums[N % 2][at].mul_add(x[at], sums[(N - 1) % 2][at]))
 }
 
+/// It meets 2ʳ at the Chebyshev nodes of [−½, ½].
+const POWER: [f64; 11] = [
+    1.0,
+    LN_2 + 4.7e-15,
+    0.240_226_506_959_100_97,
+    0.055_504_108_664_447_72,
+    0.009_618_129_107_606_888,
+    0.001_333_355_823_016_497_4,
+    1.540_353_044_173_605e-4,
+    1.525_265_726_020_083_7e-5,
+    1.321_544_258_792_169e-6,
+    1.020_869_029_995_830_6e-7,
+    7.072_585_949_269_224e-9,
+];
+
+/// eˣ in steps that a compiler can run on vectors. It is 0 below −700 and for NaN, and stops growing at 700.
+#[inline(always)]
+pub fn scalar_exp(x: f64) -> f64 {
+    let x = if x > 700.0 { 700.0 } else { x };
+    let shifted = x * LOG2_E + WHOLE;
+    let rest = x * LOG2_E - (shifted - WHOLE);
+    let power = POWER.iter().rev().fold(0.0, |sum, term| sum * rest + term);
+    let value = f64::from_bits(power.to_bits().wrapping_add(shifted.to_bits() << 52));
+    if x > -700.0 { value } else { 0.0 }
+}
+
 /// eˣ for x up to 0, about as exact as the last digit of x. It is 0 below −700 and for NaN.
 #[inline(always)]
 pub(super) fn exp<S: Simd, const M: usize>(x: [f64x8<S>; M]) -> [f64x8<S>; M] {
-    // It meets 2ʳ at the Chebyshev nodes of [−½, ½].
-    const POWER: [f64; 11] = [
-        1.0,
-        LN_2 + 4.7e-15,
-        0.240_226_506_959_100_97,
-        0.055_504_108_664_447_72,
-        0.009_618_129_107_606_888,
-        0.001_333_355_823_016_497_4,
-        1.540_353_044_173_605e-4,
-        1.525_265_726_020_083_7e-5,
-        1.321_544_258_792_169e-6,
-        1.020_869_029_995_830_6e-7,
-        7.072_585_949_269_224e-9,
-    ];
     let shifted = each!(x, at => x[at].mul_add(LOG2_E, WHOLE));
     let powers = polynomial(each!(x, at => x[at].mul_sub(LOG2_E, shifted[at] - WHOLE)), POWER);
     let values =

@@ -4,7 +4,9 @@
 //! all eight; a buffer holds one [`Lanes`] a state for each row in turn.
 
 mod cells;
+mod columns;
 mod emit;
+mod lattice;
 mod math;
 mod paths;
 mod program;
@@ -20,10 +22,12 @@ use std::sync::LazyLock;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8};
 
-pub(crate) use cells::{add_each, weighted_scores, weighted_sums};
+pub(crate) use cells::{add_each, add_shifted, shifted_scores, weighted_scores, weighted_sums};
+pub(crate) use columns::{combine, dots, exponentiate, on_vectors, softmax};
 pub(crate) use emit::{Coded, Codes, FEW_SYMBOLS, Source, count_symbols};
+pub(crate) use lattice::{Edge, Flows, Lattice};
 pub(crate) use math::exp_each;
-pub use math::scalar_ln;
+pub use math::{scalar_exp, scalar_ln};
 pub(crate) use program::{MAX_WORD_STATES, Program, Step, Totals};
 pub(crate) use recursions::{Ending, Front, backward, forward};
 pub(crate) use sampling::{LaneGenerator, count_pairs, expand_masks, sample};

@@ -11,3 +11,5 @@ mod registry;
 mod resources;
 mod series;
 mod support;
+mod terms;
+mod with_terms;

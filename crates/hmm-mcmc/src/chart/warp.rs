@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use hmm_core::Model;
-use hmm_core::family::Support;
 use serde::{Deserialize, Serialize};
 
 /// A bend continues as a straight line once it has steepened this many times, so that it maps the
@@ -32,21 +31,6 @@ pub(super) struct Warp {
     bends: Vec<Bend>,
 }
 
-/// The places of the log ratios of each probability vector.
-fn simplexes(model: &Model, states: usize) -> impl Iterator<Item = Range<usize>> {
-    let (vectors, width) =
-        (states + usize::from(model.has_free_start()), model.emission_dimension());
-    let chain = (0..vectors).map(move |vector| vector * (states - 1)..(vector + 1) * (states - 1));
-    let labels =
-        model.slots().iter().filter(|slot| matches!(slot.family().support(), Support::Labels(_)));
-    let firsts = (0..states).map(move |state| vectors * (states - 1) + state * width);
-    chain.chain(firsts.flat_map(move |first| {
-        labels
-            .clone()
-            .map(move |slot| first + slot.coordinates().start..first + slot.coordinates().end)
-    }))
-}
-
 impl Warp {
     /// The linear warp for a mode with the coordinates `free`.
     pub fn at(model: &Model, states: usize, free: &[f64]) -> Self {
@@ -54,7 +38,10 @@ impl Warp {
             let largest = place.clone().max_by(|&a, &b| free[a].total_cmp(&free[b]))?;
             (free[largest] > 0.0).then_some((place, largest))
         };
-        Self { rebased: simplexes(model, states).filter_map(rebase).collect(), bends: Vec::new() }
+        Self {
+            rebased: model.simplexes(states).into_iter().filter_map(rebase).collect(),
+            bends: Vec::new(),
+        }
     }
 
     /// The linear part, which is its own inverse.

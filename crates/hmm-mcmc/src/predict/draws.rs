@@ -32,7 +32,14 @@ pub(super) fn thin(
 
 /// Rough nanoseconds for the state probabilities of one step under one draw.
 pub(super) fn step_cost(model: &Model, states: f64) -> f64 {
-    8.0 + states * (3.0 + 0.2 * states + model.slots().len() as f64)
+    /// The passes over a subject that its levels take.
+    const LEVELS: f64 = 40.0;
+    let terms = model.terms();
+    if !terms.are_stepwise() {
+        return 8.0 + states * (3.0 + 0.2 * states + model.slots().len() as f64);
+    }
+    let edges = states.powi(terms.noise_order().max(1) as i32 + 1);
+    (60.0 + 50.0 * edges) * if terms.has_subjects() { LEVELS } else { 1.0 }
 }
 
 /// The value at a share of the way through sorted values, of which there must be some.

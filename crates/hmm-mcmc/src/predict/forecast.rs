@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::draws::{advance, mean_states, step_cost, thin};
 use super::mixture::{self, Mixture};
 use super::sequences::{Group, engine_for, renumber};
+use super::simulated::{Future, Simulation};
 
 /// The most steps that a forecast looks ahead.
 pub const MAX_STEPS: usize = 100_000;
@@ -59,6 +60,21 @@ pub fn forecast<E: From<Error>>(
     model: &Model,
     draws: &[Parameters],
     steps: usize,
+    visit: impl FnMut(Forecast<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    forecast_under(panel, model, draws, &[], steps, visit)
+}
+
+/// [`forecast`] under the `future` values of a model's covariates.
+///
+/// If the model's states [vary](hmm_core::Terms::vary), the distribution is that of 1,000 to 20,000
+/// simulated paths, so its quantiles are good to about 0.02 to 0.004 in probability.
+pub fn forecast_under<E: From<Error>>(
+    panel: &Panel,
+    model: &Model,
+    draws: &[Parameters],
+    future: Future<'_>,
+    steps: usize,
     mut visit: impl FnMut(Forecast<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
     model.check(panel)?;
@@ -67,6 +83,19 @@ pub fn forecast<E: From<Error>>(
         return Err(Error::Range { what, allowed, value: steps as f64 }.into());
     }
     let width: usize = model.slots().iter().map(mixture::width).sum();
+    if model.terms().vary() {
+        let simulation = Simulation::new(panel, model, draws, future, steps)?;
+        let stride = (HELD / (steps * width)).clamp(1, JOB);
+        for first in (0..panel.sequences()).step_by(stride) {
+            let tables = simulation.tables(first..panel.sequences().min(first + stride))?;
+            for (sequence, table) in (first..).zip(tables) {
+                for (step, row) in (1..).zip(table.chunks_exact(width)) {
+                    cells(model, sequence, step, row).try_for_each(&mut visit)?;
+                }
+            }
+        }
+        return Ok(());
+    }
     let (mut groups, mut start) = (Vec::new(), 0);
     while start < panel.sequences() {
         let group = Group::gather(panel, start, (HELD / (steps * width)).max(1));
@@ -118,6 +147,20 @@ fn cells<'a>(
         };
         Forecast { sequence, step, channel, mean: own[0], prediction }
     })
+}
+
+/// The trials that a channel's forecast has.
+pub(super) fn last_trials(
+    panel: &Panel,
+    model: &Model,
+    sequence: usize,
+    channel: usize,
+) -> Option<f64> {
+    if !model.slots()[channel].family().needs_trials() {
+        return Some(1.0);
+    }
+    let cells = panel.channels()[channel].cells(panel.span(sequence));
+    cells.values.iter().rposition(|value| !value.is_nan()).map(|last| cells.trials_at(last))
 }
 
 /// Mixtures by channel and number of trials. They only save work, and change no result.
@@ -178,7 +221,9 @@ impl<'a> Forecaster<'a> {
         rows: &mut [f64],
     ) {
         let channels = 0..self.model.slots().len();
-        let trials: Vec<_> = channels.map(|channel| self.last_trials(sequence, channel)).collect();
+        let trials: Vec<_> = channels
+            .map(|channel| last_trials(self.panel, self.model, sequence, channel))
+            .collect();
         let (mut before, mut settled) = (weights.clone(), false);
         for step in 0..ahead.end {
             if !settled {
@@ -197,14 +242,6 @@ impl<'a> Forecaster<'a> {
                 None => {}
             }
         }
-    }
-
-    fn last_trials(&self, sequence: usize, channel: usize) -> Option<f64> {
-        if !self.model.slots()[channel].family().needs_trials() {
-            return Some(1.0);
-        }
-        let cells = self.panel.channels()[channel].cells(self.panel.span(sequence));
-        cells.values.iter().rposition(|value| !value.is_nan()).map(|last| cells.trials_at(last))
     }
 
     fn predict(

@@ -22,7 +22,7 @@ pub struct Interval {
 
 impl Interval {
     /// `None` if the interval has no finite end.
-    fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
+    pub(super) fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
         let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
         values.sort_unstable_by(f64::total_cmp);
         values.first()?;
@@ -49,7 +49,7 @@ pub struct LongRun {
     pub relaxation_time: Option<Interval>,
 }
 
-/// Summarises relabelled draws of one number of states.
+/// Summarises relabelled draws of one number of states, at the centres of any covariates.
 pub fn long_run(draws: &[Parameters]) -> Result<LongRun, Error> {
     let cost = 1000.0 + 30.0 * mean_states(draws)?.powi(3);
     let states = draws[0].states();

@@ -7,15 +7,19 @@
 mod check;
 mod decode;
 mod draws;
+mod effects;
 mod forecast;
 mod held_out;
 mod long_run;
 mod mixture;
 mod sequences;
+mod simulated;
 
 pub use check::{Checks, Comparison, Finding, ResidualTest, Residuals, check, verdict};
 pub use decode::{Decoded, decode};
-pub use forecast::{Forecast, MAX_STEPS, Prediction, forecast};
+pub use effects::{ChainAt, SubjectLevel, chain_at, log_bayes_factor, subject_levels};
+pub use forecast::{Forecast, MAX_STEPS, Prediction, forecast, forecast_under};
 pub use held_out::{HeldOut, Unreliable, held_out, log_predictive_density};
 pub use long_run::{Interval, LongRun, StateInTheLongRun, long_run};
 pub use mixture::QUANTILES;
+pub use simulated::Future;

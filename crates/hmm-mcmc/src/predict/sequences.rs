@@ -49,6 +49,8 @@ impl Group {
             } else {
                 let cells = panel.channels().iter().map(|channel| channel.cells(span.clone()));
                 let values = cells.flat_map(|cells| cells.values.iter().chain(cells.trials));
+                let values = values
+                    .chain(panel.covariates().iter().flat_map(|column| &column[span.clone()]));
                 key.clear();
                 key.extend(values.map(|value| value.to_bits()));
                 seen.get(&key).copied().unwrap_or_else(|| *seen.entry(key.clone()).or_insert(fresh))

@@ -80,6 +80,9 @@ pub struct Fit {
 
 /// The textbook sampler moves emissions by Gibbs draws alone, which a family need not have.
 fn check_conditionals(model: &Model) -> Result<(), Error> {
+    if !model.terms().are_none() {
+        return Err(Error::Term("the textbook sampler takes only plain models".into()));
+    }
     let rng = &mut random::stream(0, &[]);
     for family in model.slots().iter().map(|slot| slot.family()) {
         let mut before = vec![0.0; family.names().len()];
@@ -96,7 +99,7 @@ fn check_conditionals(model: &Model) -> Result<(), Error> {
 impl Fit {
     /// A fit that has done nothing yet.
     pub fn new(engine: Engine, settings: &Settings) -> Result<Self, Error> {
-        settings.check()?;
+        settings.check_for(engine.model())?;
         if settings.sampler == Sampler::Textbook {
             check_conditionals(engine.model())?;
         }
@@ -195,7 +198,8 @@ impl Fit {
 
     /// Asks for the parameters at `states` too. Then [`run`](Self::run) it again.
     pub fn request(&mut self, states: usize) -> Result<(), Error> {
-        Settings { states: states..=states, ..self.state.settings.clone() }.check()?;
+        Settings { states: states..=states, ..self.state.settings.clone() }
+            .check_for(self.engine.model())?;
         if !self.state.summits.contains_key(&states) {
             self.state.requested.insert(states);
             if self.state.finished {

@@ -395,8 +395,10 @@ fn at_states(fits: &[&Fit], states: usize) -> Option<AtStates> {
         .max_by(|a, b| a.height.total_cmp(&b.height))
         .or_else(|| fits.iter().find_map(|fit| fit.state.survey.best(states)))?;
     let chains = &fits.iter().find_map(|fit| fit.state.runs.get(&Target::At(states)))?.chains;
+    let mut relabelled = draws.relabel(&mode.parameters);
+    model.anchor(&mut relabelled);
     Some(AtStates {
-        mode: draws.relabel(&mode.parameters),
+        mode: relabelled,
         log_likelihood: mode.log_likelihood,
         draws,
         warmup: chains.warmup(),
@@ -413,6 +415,8 @@ fn unidentified(engine: &Engine, states: usize) -> Option<Note> {
             None
         }
     };
+    // Covariates multiply the patterns.
+    engine.panel().covariates().is_empty().then_some(())?;
     let symbols: f64 = engine.model().slots().iter().map(labels).product::<Option<f64>>()?;
     let longest = engine.panel().spans().map(|(steps, _)| steps.len()).max()?;
     let (patterns, parameters) =

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use hmm_core::{Engine, Error, Model, Parameters, random};
 use hmm_mcmc::mode::Mode;
-use hmm_mcmc::{Acceptance, Chains, Quantity, Trace};
+use hmm_mcmc::{Acceptance, Chains, Trace};
 use rand::RngExt;
 
 use super::run::Run;
@@ -35,9 +35,7 @@ impl Point {
         let mut parameters = Parameters::neutral(model, self.k)?;
         let count = self.values.len();
         require(count == parameters.values().len(), "a saved draw's number of values", count)?;
-        let parts = parameters.parts_mut();
-        let places = parts.initial.iter_mut().chain(parts.transition).chain(parts.emissions);
-        places.zip(&self.values).for_each(|(place, value)| *place = *value);
+        parameters.values_mut().copy_from_slice(&self.values);
         Ok(parameters)
     }
 }
@@ -175,15 +173,12 @@ impl Judgement {
     }
 }
 
-/// Such as `transition[1,2]`, or with several channels `channel 2: rate[1]`.
+/// The label of each value, or nothing for one that follows from the others.
 fn names(model: &Model, states: usize) -> Vec<String> {
-    let name = |quantity: Quantity| match quantity {
-        Quantity::Emission { channel, .. } if model.slots().len() > 1 => {
-            format!("channel {}: {quantity}", channel + 1)
-        }
-        _ => quantity.to_string(),
-    };
-    Quantity::all(model, states).into_iter().map(name).collect()
+    let mut names =
+        vec![String::new(); states * (1 + states + model.width() + states * model.pair_width())];
+    model.labels(states).into_iter().for_each(|(place, label)| names[place] = label);
+    names
 }
 
 impl Fit {

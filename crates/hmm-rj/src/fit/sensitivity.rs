@@ -139,11 +139,7 @@ impl Variants {
         let model = engine.model();
         let [halved, doubled] =
             TARGETS.map(|target| Some(model.clone().with_chain_prior(target.prior(engine))));
-        let [narrower, wider] = WIDTHS.map(|width| {
-            let families = model.slots().iter().map(|slot| slot.family().widened(width));
-            let widened = Model::from_families(families.collect::<Option<Vec<_>>>()?).ok()?;
-            Some(widened.with_chain_prior(*model.chain_prior()))
-        });
+        let [narrower, wider] = WIDTHS.map(|width| model.widened(width));
         Self { engine: engine.clone(), models: [halved, doubled, narrower, wider] }
     }
 
@@ -159,7 +155,9 @@ impl Variants {
         for draw in draws {
             Stopped::check(job.stop)?;
             // A stationary start ties the first states to the matrix, which then cannot be integrated out.
+            // Nor can it under covariates.
             let has_paths = own.has_free_start()
+                && !own.terms().are_stepwise()
                 && self.engine.sample_counts(draw, rng, &mut counts).is_finite();
             for (index, (model, weights)) in self.models.iter().zip(&mut weights).enumerate() {
                 let density = |model: &Model| match has_paths && index < TARGETS.len() {

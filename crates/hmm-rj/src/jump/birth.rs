@@ -3,7 +3,7 @@
 use hmm_core::{Generator, Model, Parameters, simplex};
 use rand::RngExt;
 
-use super::{Jump, others};
+use super::{Jump, add_pairs, draw_pairs, leave_out};
 
 /// Adds a state drawn from the prior, or removes one.
 ///
@@ -22,20 +22,10 @@ fn make_room(old: &[f64], own: f64, rest: f64, rng: &mut Generator, new: &mut [f
 impl BirthDeath {
     /// Writes `from` without the state `dead`.
     pub(crate) fn remove(model: &Model, from: &Parameters, dead: usize, to: &mut Parameters) {
-        let (states, survivors) = (from.states() - 1, others(from.states(), dead));
-        let parts = to.rewrite(model, states);
-        let close_up = |old: &[f64], new: &mut [f64]| {
-            new.iter_mut().zip(survivors.clone()).for_each(|(new, state)| *new = old[state]);
-            simplex::normalize(new);
-        };
-        close_up(from.initial(), parts.initial);
-        let rows = parts
-            .transition
-            .chunks_exact_mut(states)
-            .zip(parts.emissions.chunks_exact_mut(model.width()));
-        for ((row, emission), state) in rows.zip(survivors.clone()) {
-            close_up(from.row(state), row);
-            emission.copy_from_slice(from.emission(state));
+        leave_out(from, dead, to);
+        let parts = to.parts_mut();
+        for row in parts.transition.chunks_exact_mut(from.states() - 1).chain([parts.initial]) {
+            simplex::normalize(row);
         }
         model.settle_start(to);
     }
@@ -71,7 +61,10 @@ impl Jump for BirthDeath {
                 model.draw_emission(rng, emission);
             }
         }
-        model.settle_start(to);
+        let mut fresh = Vec::new();
+        draw_pairs(model, old, rng, &mut fresh);
+        add_pairs(model, from, &fresh, to);
+        model.settle(to);
         Some(0.0)
     }
 

@@ -34,13 +34,17 @@ impl Terms {
     }
 }
 
-/// Splits a state or merges two, keeping the stationary distribution.
+/// Splits a state or merges two. It keeps the stationary distribution if the chain has one matrix, and
+/// otherwise works [in coordinates](Split::apply_in_coordinates).
 #[derive(Clone, Debug)]
 pub struct SplitMerge {
     /// The chance of each scale.
     weights: Vec<f64>,
     is_textbook: bool,
+    is_always_in_coordinates: bool,
     split: Split,
+    /// The gaps in the slopes of the moves.
+    slopes: Vec<f64>,
     terms: Terms,
     affinities: Vec<f64>,
 }
@@ -68,7 +72,9 @@ impl SplitMerge {
         Self {
             weights: vec![0.0, 1.0],
             is_textbook: true,
+            is_always_in_coordinates: false,
             split: Split::default(),
+            slopes: Vec::new(),
             terms: Terms::default(),
             affinities: Vec::new(),
         }
@@ -86,6 +92,22 @@ impl SplitMerge {
         Self { weights, is_textbook: false, ..Self::textbook() }
     }
 
+    /// The same move, in coordinates for every model.
+    pub fn in_coordinates(self) -> Self {
+        Self { is_always_in_coordinates: true, ..self }
+    }
+
+    fn is_in_coordinates(&self, model: &Model) -> bool {
+        self.is_always_in_coordinates || model.pair_width() > 0
+    }
+
+    fn map(&self, model: &Model, from: &Parameters, to: &mut Parameters) -> Option<Jacobian> {
+        match self.is_in_coordinates(model) {
+            true => self.split.apply_in_coordinates(&self.slopes, model, from, to),
+            false => self.split.apply(model, from, to),
+        }
+    }
+
     /// The terms of the last split proposed, or of the split that would undo the last merge.
     pub fn terms(&self) -> &Terms {
         &self.terms
@@ -100,8 +122,9 @@ impl SplitMerge {
                 simplex::sum_of_logs(shares.iter().map(|share| 1.0 - share)),
             )
         });
-        let squares: f64 = split.gap.iter().map(|gap| gap * gap).sum();
-        let mut by_scale = [[0.0; MAX_SCALES]; 3];
+        let gaps = [&split.gap, &self.slopes]
+            .map(|gaps| (gaps.len() as f64, gaps.iter().map(|gap| gap * gap).sum::<f64>()));
+        let mut by_scale = [[0.0; MAX_SCALES]; 4];
         for (scale, weight) in weights.iter().enumerate() {
             let ((first, second), sd, log_weight) =
                 (share_shapes(split.share, scale), gap_sd(scale), weight.ln());
@@ -110,9 +133,11 @@ impl SplitMerge {
                 group[scale] = log_weight + (first - 1.0) * of_first + (second - 1.0) * of_second
                     - count * log_beta;
             }
-            by_scale[2][scale] = log_weight
-                - 0.5 * squares / (sd * sd)
-                - split.gap.len() as f64 * (sd * std::f64::consts::TAU.sqrt()).ln();
+            for (group, (count, squares)) in by_scale[2..].iter_mut().zip(gaps) {
+                group[scale] = log_weight
+                    - 0.5 * squares / (sd * sd)
+                    - count * (sd * std::f64::consts::TAU.sqrt()).ln();
+            }
         }
         let groups: f64 = by_scale
             .iter_mut()
@@ -127,7 +152,7 @@ impl SplitMerge {
         self.affinities.clear();
         self.affinities.resize(states * states, 0.0);
         let width = if self.is_textbook { 0 } else { parameters.emission(0).len() };
-        let emissions = &parameters.values()[states * (states + 1)..];
+        let emissions = &parameters.values()[states * (states + 1)..][..states * width];
         for feature in 0..width {
             let values = emissions[feature..].iter().step_by(width);
             let mean = values.clone().sum::<f64>() / states as f64;
@@ -180,17 +205,22 @@ impl Repeatable for SplitMerge {
             shares.clear();
             shares.extend((0..count).map(|_| random::beta(first, second, rng)));
         }
-        let sd = gap_sd(random::choose(weights, rng));
-        split.gap.clear();
-        split.gap.extend((0..model.emission_dimension()).map(|_| sd * random::normal(rng)));
+        for (gaps, count) in [
+            (&mut split.gap, model.emission_dimension()),
+            (&mut self.slopes, Split::slope_gaps(model, states)),
+        ] {
+            let sd = if count > 0 { gap_sd(random::choose(weights, rng)) } else { 0.0 };
+            gaps.clear();
+            gaps.extend((0..count).map(|_| sd * random::normal(rng)));
+        }
     }
 
     fn apply(&self, model: &Model, from: &Parameters, to: &mut Parameters) -> bool {
-        self.split.apply(model, from, to).is_some()
+        self.map(model, from, to).is_some()
     }
 
     fn grow(&mut self, model: &Model, from: &Parameters, to: &mut Parameters) -> Option<f64> {
-        let jacobian = self.split.apply(model, from, to)?;
+        let jacobian = self.map(model, from, to)?;
         self.weigh_pairs(to);
         self.log_ratio(model, from, to, self.split.parent * to.states() + from.states(), jacobian)
     }
@@ -217,8 +247,11 @@ impl Jump for SplitMerge {
     ) -> Option<f64> {
         self.weigh_pairs(from);
         let pair = random::choose(&self.affinities, rng);
-        let jacobian =
-            self.split.undo(model, from, [pair / from.states(), pair % from.states()], to)?;
+        let children = [pair / from.states(), pair % from.states()];
+        let jacobian = match self.is_in_coordinates(model) {
+            true => self.split.undo_in_coordinates(&mut self.slopes, model, from, children, to)?,
+            false => self.split.undo(model, from, children, to)?,
+        };
         Some(-self.log_ratio(model, to, from, pair, jacobian)?)
     }
 }

@@ -4,7 +4,7 @@ use hmm_core::{Generator, MAX_STATES, Model, Parameters, markov, random, simplex
 use rand::RngExt;
 use statrs::function::gamma::ln_gamma;
 
-use super::{Jump, Repeatable, others};
+use super::{Jump, Repeatable, add_pairs, draw_pairs, leave_out, others};
 
 /// The concentration of the Dirichlet draw of the exits. Even exits leave the most room.
 const EVENNESS: f64 = 2.0;
@@ -24,6 +24,8 @@ pub struct Detour {
     /// For each row and then a free start, its chance of entering as a share of the most it could be.
     uses: Vec<f64>,
     emission: Vec<f64>,
+    /// The slopes of the moves into it and out of it.
+    slopes: Vec<f64>,
 }
 
 /// The rows that lead to states: each state's, and then a free initial distribution.
@@ -56,7 +58,8 @@ impl Detour {
     /// The move for data with so many observations. The more there are, the less a spare state can be used.
     pub fn for_observations(observations: f64) -> Self {
         let scales = (observations / 1e4).sqrt().log(SHRINK).round().max(1.0) as usize;
-        Self { scales, stay: 0.0, exits: Vec::new(), uses: Vec::new(), emission: Vec::new() }
+        let [exits, uses, emission, slopes] = Default::default();
+        Self { scales, stay: 0.0, exits, uses, emission, slopes }
     }
 
     /// The log density of uses that are uniform below a common random limit.
@@ -79,9 +82,9 @@ impl Detour {
         chance: f64,
     ) -> Option<f64> {
         let (states, k) = (short.states(), short.states() as f64);
-        let of_emission: f64 = (model.slots().iter())
-            .map(|slot| slot.family().log_prior(&self.emission[slot.parameters()]))
-            .sum();
+        let slopes = self.slopes.chunks(model.pair_width().max(1));
+        let of_emission = model.log_prior_of_state(&self.emission)
+            + slopes.map(|slopes| model.log_prior_of_pair(slopes)).sum::<f64>();
         // The row's Jacobian, (1 − stay) to the power K − 1, cancels against the density of `stay`.
         let of_row = k.ln() + ln_gamma(k * EVENNESS) - k * ln_gamma(EVENNESS)
             + (EVENNESS - 1.0) * simplex::sum_of_logs(self.exits.iter().copied());
@@ -107,6 +110,7 @@ impl Repeatable for Detour {
         }
         self.emission.resize(model.width(), 0.0);
         model.draw_emission(rng, &mut self.emission);
+        draw_pairs(model, states, rng, &mut self.slopes);
     }
 
     fn apply(&self, model: &Model, from: &Parameters, to: &mut Parameters) -> bool {
@@ -126,9 +130,10 @@ impl Repeatable for Detour {
         new_row.iter_mut().zip(&self.exits).for_each(|(to, exit)| *to = (1.0 - self.stay) * exit);
         new_row[states] = self.stay;
         let (kept, born) = parts.emissions.split_at_mut(states * model.width());
-        kept.copy_from_slice(&from.values()[states * (states + 1)..]);
+        kept.copy_from_slice(&from.values()[states * (states + 1)..][..kept.len()]);
         born.copy_from_slice(&self.emission);
-        model.settle_start(to);
+        add_pairs(model, from, &self.slopes, to);
+        model.settle(to);
         is_valid
     }
 
@@ -166,7 +171,12 @@ impl Jump for Detour {
         simplex::normalize(&mut self.exits);
         from.emission(cut).clone_into(&mut self.emission);
 
-        let parts = to.rewrite(model, states);
+        self.slopes.clear();
+        for state in survivors.clone() {
+            self.slopes.extend(from.pair(state, cut).iter().chain(from.pair(cut, state)));
+        }
+        leave_out(from, cut, to);
+        let parts = to.parts_mut();
         let sources = rows(model, from).enumerate().filter(|row| row.0 != cut);
         let targets = parts.transition.chunks_exact_mut(states).chain([parts.initial]);
         self.uses.clear();
@@ -175,9 +185,6 @@ impl Jump for Detour {
                 *short = long[state] + long[cut] * exit;
             }
             self.uses.push(long[cut] / room(short, &self.exits));
-        }
-        for (emission, state) in parts.emissions.chunks_exact_mut(model.width()).zip(survivors) {
-            emission.copy_from_slice(from.emission(state));
         }
         model.settle_start(to);
         Some(-self.log_ratio(model, to, from, chances[cut])?)

@@ -3,6 +3,7 @@
 mod birth;
 mod blind;
 mod detour;
+mod general;
 mod guided;
 mod mixture;
 mod split;
@@ -144,6 +145,30 @@ impl<J: Proposal> Kernel for Shuffle<J> {
         };
         propose().map_or(Info::REFUSED, |log_ratio| workspace.judge(log_ratio, state, rng))
     }
+}
+
+/// Writes the slopes of the moves of `to`, which is `from` with one more state. `fresh` has those of the
+/// moves into the new state and out of it, in turn for each old one.
+fn add_pairs(model: &Model, from: &Parameters, fresh: &[f64], to: &mut Parameters) {
+    let (new, width) = (from.states(), model.pair_width());
+    for old in (0..new).filter(|_| width > 0) {
+        (0..new).for_each(|next| to.pair_mut(old, next).copy_from_slice(from.pair(old, next)));
+        to.pair_mut(old, new).copy_from_slice(&fresh[2 * old * width..][..width]);
+        to.pair_mut(new, old).copy_from_slice(&fresh[(2 * old + 1) * width..][..width]);
+    }
+}
+
+/// Draws from the prior the `fresh` slopes of a state that joins `states` others.
+fn draw_pairs(model: &Model, states: usize, rng: &mut Generator, fresh: &mut Vec<f64>) {
+    fresh.resize(2 * states * model.pair_width(), 0.0);
+    fresh.chunks_mut(model.pair_width().max(1)).for_each(|slopes| model.draw_pair(rng, slopes));
+}
+
+/// Writes `from` without the state `skipped`. What led there is lost, so the rows no longer sum to 1.
+fn leave_out(from: &Parameters, skipped: usize, to: &mut Parameters) {
+    let order: [usize; MAX_STATES] =
+        std::array::from_fn(|state| state + usize::from(state >= skipped));
+    to.permute_from(from, &order[..from.states() - 1]);
 }
 
 /// The indices below `states` other than `skipped`.

@@ -78,6 +78,7 @@ fn stationary<'a>(
 
 impl Split {
     /// Writes `from` with its state `parent` split, or returns `None` if that gives no valid parameters.
+    /// The model must have no covariates on its moves.
     pub fn apply(&self, model: &Model, from: &Parameters, to: &mut Parameters) -> Option<Jacobian> {
         let (first, second, share) = (self.parent, from.states(), self.share);
         let (size, rest) = (second + 1, others(second, first));
@@ -112,23 +113,10 @@ impl Split {
         (parts.initial[first], parts.initial[second]) =
             (start * from.initial()[first], (1.0 - start) * from.initial()[first]);
 
-        let (kept, born) = parts.emissions.split_at_mut(second * model.width());
-        kept.chunks_exact_mut(model.width())
-            .enumerate()
-            .for_each(|(state, emission)| emission.copy_from_slice(from.emission(state)));
-        let mut emission = 0.0;
-        for slot in model.slots() {
-            let pair = Pair {
-                first: &mut kept[first * model.width()..][slot.parameters()],
-                second: &mut born[slot.parameters()],
-                share,
-            };
-            emission += slot.family().split(
-                &from.emission(first)[slot.parameters()],
-                &self.gap[slot.coordinates()],
-                pair,
-            )?;
+        for (emission, state) in parts.emissions.chunks_exact_mut(model.width()).zip(0..second) {
+            emission.copy_from_slice(from.emission(state));
         }
+        let emission = self.split_emissions(model, from, to)?;
         Some(self.jacobian(model, from, to, [first, second], crossing.width, emission))
     }
 
@@ -191,18 +179,48 @@ impl Split {
         )?;
         self.crossing = (from.row(first)[second] - crossing.low) / crossing.width;
 
-        self.gap.resize(model.emission_dimension(), 0.0);
-        let mut emission = 0.0;
-        for slot in model.slots() {
-            let pair = Pair {
-                first: &from.emission(first)[slot.parameters()],
-                second: &from.emission(second)[slot.parameters()],
-                share,
-            };
-            let parent = &mut parts.emissions[self.parent * model.width()..][slot.parameters()];
-            emission += slot.family().merge(pair, parent, &mut self.gap[slot.coordinates()])?;
-        }
+        let emission = self.merge_emissions(model, from, [first, second], to)?;
         Some(self.jacobian(model, to, from, [first, second], crossing.width, emission))
+    }
+
+    /// Writes the two children's emissions, and returns their part of the log Jacobian.
+    pub(super) fn split_emissions(
+        &self,
+        model: &Model,
+        from: &Parameters,
+        to: &mut Parameters,
+    ) -> Option<f64> {
+        let (kept, second) = to.parts_mut().emissions.split_at_mut(from.states() * model.width());
+        let (parent, first) =
+            (from.emission(self.parent), &mut kept[self.parent * model.width()..]);
+        let mut log_jacobian = 0.0;
+        for block in model.blocks() {
+            let (first, second) = (&mut first[block.parameters()], &mut second[block.parameters()]);
+            let (gap, pair) =
+                (&self.gap[block.coordinates()], Pair { first, second, share: self.share });
+            log_jacobian += block.split(&parent[block.parameters()], gap, pair)?;
+        }
+        Some(log_jacobian)
+    }
+
+    /// The inverse, which writes the parent's emission and the gap.
+    pub(super) fn merge_emissions(
+        &mut self,
+        model: &Model,
+        from: &Parameters,
+        pair: [usize; 2],
+        to: &mut Parameters,
+    ) -> Option<f64> {
+        let parent = &mut to.parts_mut().emissions[self.parent * model.width()..];
+        self.gap.resize(model.emission_dimension(), 0.0);
+        let mut log_jacobian = 0.0;
+        for block in model.blocks() {
+            let [first, second] = pair.map(|child| &from.emission(child)[block.parameters()]);
+            let (gap, pair) =
+                (&mut self.gap[block.coordinates()], Pair { first, second, share: self.share });
+            log_jacobian += block.merge(pair, &mut parent[block.parameters()], gap)?;
+        }
+        Some(log_jacobian)
     }
 
     fn jacobian(

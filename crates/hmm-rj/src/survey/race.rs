@@ -34,12 +34,15 @@ pub(super) fn subsample(engine: &Engine, states: usize, rng: &mut Generator) -> 
     }
     let mut picked: Vec<(Range<usize>, u64)> = Vec::new();
     for (steps, weight) in engine.panel().spans() {
-        for start in steps.clone().step_by(WINDOW) {
+        // A subject's level ties its whole sequence together.
+        let window = if engine.model().terms().has_subjects() { steps.len() } else { WINDOW };
+        for start in steps.clone().step_by(window) {
             if rng.random::<f64>() * work < SAMPLE_WORK {
-                picked.push((start..steps.end.min(start + WINDOW), weight));
+                picked.push((start..steps.end.min(start + window), weight));
             }
         }
     }
+    (!picked.is_empty()).then_some(())?;
     let sample = Engine::new(engine.panel().select(&picked).ok()?, engine.model()).ok()?;
     Some(sample.with_threads(false))
 }

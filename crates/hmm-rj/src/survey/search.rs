@@ -6,7 +6,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::{Counts, Generator, MAX_STATES, Parameters, random};
+use hmm_core::{Counts, Generator, Parameters, random};
 use hmm_mcmc::mode::{Mode, Objective};
 use hmm_mcmc::{Stopped, Workspace};
 use rand::RngExt;
@@ -136,8 +136,9 @@ impl Survey {
         // The best mode of a rugged K is often a reduction of one with a state more, allowed or not.
         let is_cheap = job.engine.costs(reach).expectation < THOROUGHNESS.0;
         let is_rugged = reach <= self.supported() && self.is_rugged(reach);
-        let reach =
-            (reach + usize::from(is_cheap && is_rugged)).min(MAX_STATES).max(also.unwrap_or(0));
+        let reach = (reach + usize::from(is_cheap && is_rugged))
+            .min(job.engine.model().most_states())
+            .max(also.unwrap_or(0));
         if let Some(states) = (1..=reach).find(|&states| self.effort(states).rounds == 0) {
             self.round(states, job)?;
         } else if !self.has_tried_cycles {

@@ -16,29 +16,18 @@ const SCATTERED_GAP: f64 = 1.5;
 /// Two emissions on either side of `parent`, at about `distance` times an observation's spread.
 fn part(model: &Model, parent: &[f64], distance: f64, rng: &mut Generator) -> [Vec<f64>; 2] {
     let [mut first, mut second] = [parent.to_vec(), parent.to_vec()];
-    for slot in model.slots() {
-        let own = &parent[slot.parameters()];
-        let (family, mut reach) = (slot.family(), distance);
+    for block in model.blocks() {
+        let (own, mut reach) = (&parent[block.parameters()], distance);
+        let (first, second) = (&mut first[block.parameters()], &mut second[block.parameters()]);
         // Near a boundary most gaps are invalid, so they shrink until one fits.
         let fits = (0..40).any(|_| {
-            let gap: Vec<f64> =
-                (0..family.dimension()).map(|_| reach * random::normal(rng)).collect();
+            let gap: Vec<f64> = block.coordinates().map(|_| reach * random::normal(rng)).collect();
             reach *= 0.8;
-            family
-                .split(
-                    own,
-                    &gap,
-                    Pair {
-                        first: &mut first[slot.parameters()],
-                        second: &mut second[slot.parameters()],
-                        share: 0.5,
-                    },
-                )
-                .is_some()
+            block.split(own, &gap, Pair { first, second, share: 0.5 }).is_some()
         });
         if !fits {
-            first[slot.parameters()].copy_from_slice(own);
-            second[slot.parameters()].copy_from_slice(own);
+            first.copy_from_slice(own);
+            second.copy_from_slice(own);
         }
     }
     [first, second]
@@ -60,7 +49,7 @@ pub(super) fn scattered(
     for emission in parts.emissions.chunks_exact_mut(model.width()) {
         emission.copy_from_slice(&part(model, centre.emission(0), SCATTERED_GAP, rng)[0]);
     }
-    model.settle_start(&mut start);
+    model.settle(&mut start);
     start
 }
 
@@ -102,7 +91,7 @@ pub(super) fn divided(
     {
         parts.emissions[state * model.width()..][..model.width()].copy_from_slice(&emission);
     }
-    model.settle_start(&mut start);
+    model.settle(&mut start);
     start
 }
 
@@ -133,7 +122,7 @@ pub(super) fn cyclic(
     for emission in parts.emissions.chunks_exact_mut(model.width()).skip(first) {
         emission.copy_from_slice(&part(model, from.emission(parent), CYCLE_GAP, rng)[0]);
     }
-    model.settle_start(&mut start);
+    model.settle(&mut start);
     start
 }
 
@@ -163,7 +152,7 @@ pub(super) fn seeded(
         simplex::normalize(row);
     }
     parts.emissions[old * model.width()..].copy_from_slice(&seed.emission);
-    model.settle_start(&mut start);
+    model.settle(&mut start);
     start
 }
 

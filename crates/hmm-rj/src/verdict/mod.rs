@@ -6,7 +6,7 @@ mod visits;
 
 use hmm_core::Model;
 use hmm_mcmc::diagnostics::Estimate;
-use hmm_mcmc::{Draws, Quantity, Trace};
+use hmm_mcmc::{Draws, Trace};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::headline::start_of_plateau;
@@ -137,10 +137,8 @@ pub(crate) fn judge_parameters(model: &Model, draws: &Draws) -> Vec<Problem> {
         "the log posterior".to_owned(),
         summarise(draws.traces(), |trace| trace.log_posterior.clone()),
     );
-    let named = Quantity::all(model, states)
-        .into_iter()
-        .zip(draws.estimates())
-        .map(|(quantity, estimate)| (quantity.to_string(), estimate.clone()));
+    let labels = model.labels(states).into_iter();
+    let named = labels.map(|(place, label)| (label, draws.estimates()[place].clone()));
     // Some quantities cannot vary, such as the chain's probabilities with one state.
     let is_fixed = |estimate: &Estimate| {
         estimate.sd == 0.0

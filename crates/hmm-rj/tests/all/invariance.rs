@@ -13,6 +13,7 @@ use hmm_rj::jump::{BirthDeath, Detour, Guided, Mixture, Reversible, Shuffle, Spl
 use rand::RngExt;
 
 use crate::support::*;
+use crate::with_terms::of_each_term;
 
 fn sort(state: &mut State, workspace: &mut Workspace) {
     let (mut order, initial): (Vec<_>, _) =
@@ -125,6 +126,29 @@ fn blind_kernels_keep_the_posterior_of_each_family() {
         trial.check("split", Reversible::new(SplitMerge::for_observations(1e4), 1..=3));
         trial.check("detour", Reversible::new(Detour::for_observations(1e4), 1..=3));
         trial.check("birth", Reversible::new(BirthDeath, 1..=3));
+    }
+}
+
+#[test]
+fn every_kernel_keeps_the_posterior_under_each_kind_of_term() {
+    for (name, model) in of_each_term() {
+        let is_dear = model.terms().has_subjects();
+        let mut trial = Trial::new(&model, 1..=3, &[4, 2], if is_dear { 600 } else { 2500 });
+        let split = || SplitMerge::for_observations(1e4);
+        println!("{name}");
+        if !model.terms().are_stepwise() {
+            trial.check("Gibbs", Gibbs);
+        }
+        trial.check("Local", Local::new(6.0));
+        trial.check("split", Reversible::new(split(), 1..=3));
+        trial.check("split in coordinates", Reversible::new(split().in_coordinates(), 1..=3));
+        trial.check("detour", Reversible::new(Detour::for_observations(1e4), 1..=3));
+        trial.check("birth", Reversible::new(BirthDeath, 1..=3));
+        if ["covariates on the chain", "noise of order 1", "correlation"].contains(&name) {
+            let charts = &trial.charts([1, 2]);
+            trial.check("Hamiltonian", Hamiltonian::new(charts));
+            trial.check("ChartJump", ChartJump::new(charts, vec![1.0, 2.0]));
+        }
     }
 }
 

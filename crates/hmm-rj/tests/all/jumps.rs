@@ -6,6 +6,7 @@ use hmm_rj::jump::{BirthDeath, Detour, Guided, Jacobian, Jump, Proposal, Reversi
 
 use crate::exact;
 use crate::support::*;
+use crate::with_terms::{of_each_family, of_each_term};
 
 const MOST: usize = 4;
 const UNIFORM: [Measured; MOST] = [Measured { value: 1.0 / MOST as f64, se: 0.0 }; MOST];
@@ -43,6 +44,10 @@ fn check_all_jumps(model: &Model, panel: &Panel, expected: &[Measured]) {
     for (name, found) in [
         ("textbook", visits(SplitMerge::textbook(), model, panel.clone())),
         ("multi-scale", visits(SplitMerge::for_observations(1e6), model, panel.clone())),
+        (
+            "in coordinates",
+            visits(SplitMerge::for_observations(1e4).in_coordinates(), model, panel.clone()),
+        ),
         ("birth", visits(BirthDeath, model, panel.clone())),
         ("detour", visits(Detour::for_observations(5e4), model, panel.clone())),
         (
@@ -59,6 +64,27 @@ fn check_all_jumps(model: &Model, panel: &Panel, expected: &[Measured]) {
 fn with_no_data_they_return_the_prior() {
     for model in priors().into_iter().chain([mixed()]).chain(registered()) {
         check_all_jumps(&model, &no_data(&model), &UNIFORM);
+    }
+}
+
+#[test]
+fn with_no_data_they_return_the_prior_under_terms() {
+    // Splits of as many parameters as the last model has are too seldom accepted for so short a run.
+    let terms = of_each_term().into_iter().filter(|case| case.0 != "everything");
+    for (name, model) in
+        terms.chain(of_each_family().into_iter().filter(|case| case.0.contains("zeros")))
+    {
+        for (jump, found) in [
+            ("split", visits(SplitMerge::for_observations(1e3), &model, no_data(&model))),
+            ("birth", visits(BirthDeath, &model, no_data(&model))),
+            ("detour", visits(Detour::for_observations(1e4), &model, no_data(&model))),
+        ] {
+            assert!(
+                found.iter().all(|share| share.se < 0.04),
+                "{jump} hardly mixes under {name}: {found:?}"
+            );
+            assert_agree(&found, &UNIFORM, (jump, name));
+        }
     }
 }
 

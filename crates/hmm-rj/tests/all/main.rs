@@ -1,7 +1,7 @@
 //! The samplers against enumeration, the prior, and figures computed by other means.
 //!
 //! Every statistical comparison allows 4.5 standard errors, a false-alarm rate of 7 in a million.
-//! There are under 1,000 of them, so a sound sampler fails for less than 1% of seeds.
+//! There are under 2,500 of them, so a sound sampler fails for less than 2% of seeds.
 
 mod awkward;
 mod custom_family;
@@ -21,3 +21,5 @@ mod repeatable;
 mod sensitivity;
 mod split;
 mod support;
+#[path = "../../../hmm-core/tests/all/with_terms.rs"]
+mod with_terms;

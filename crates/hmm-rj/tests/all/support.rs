@@ -61,11 +61,23 @@ pub fn priors() -> [Model; 3] {
 }
 
 pub fn no_data(model: &Model) -> Panel {
-    Panel::new(&[], vec![Channel::new(Vec::new()); model.slots().len()]).unwrap()
+    let panel = Panel::new(&[], vec![Channel::new(Vec::new()); model.slots().len()]).unwrap();
+    panel.with_covariates(vec![Vec::new(); 3]).unwrap()
 }
 
+/// Values that are only regressors are 1, since they must not depend on the parameters.
 pub fn simulate(model: &Model, truth: &Parameters, lengths: &[usize], seed: u64) -> Panel {
-    Simulator::new(model, truth).panel(lengths, &mut random::stream(seed, &[])).unwrap().panel
+    let (simulator, rng) = (Simulator::new(model, truth), &mut random::stream(seed, &[]));
+    if !model.terms().vary() {
+        return simulator.panel(lengths, rng).unwrap().panel;
+    }
+    let steps = lengths.iter().sum();
+    let ones = Channel::with_trials(vec![1.0; steps], vec![1.0; steps]).unwrap();
+    let pattern = Panel::new(lengths, vec![ones; model.slots().len()]).unwrap();
+    simulator
+        .like(&pattern.with_covariates(crate::with_terms::covariates(steps, rng)).unwrap(), rng)
+        .unwrap()
+        .panel
 }
 
 /// A tuned chart at each number of states.

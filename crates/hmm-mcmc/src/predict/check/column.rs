@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use hmm_core::Engine;
 use hmm_core::family::math::wrap;
-use hmm_core::{Model, Panel};
 
 /// A lag is examined if this many pairs of values lie that far apart.
 const FEWEST_PAIRS: usize = 10;
@@ -20,10 +20,12 @@ pub(super) struct Column {
 
 impl Column {
     /// `None` if all are missing.
-    pub fn new(panel: &Panel, model: &Model, channel: usize) -> Option<Self> {
+    pub fn new(engine: &Engine, channel: usize) -> Option<Self> {
+        let (panel, model) = (engine.panel(), engine.model());
         let cells = panel.channels()[channel].all();
         // A cell of no trials has no share of successes to compare.
-        let is_present = |step: usize| !cells.values[step].is_nan() && cells.trials_at(step) > 0.0;
+        let is_present =
+            |step: usize| engine.is_modelled(channel, step) && cells.trials_at(step) > 0.0;
         let (mut steps, mut windows) = (Vec::new(), Vec::new());
         for (span, _) in panel.spans() {
             let start = steps.len();

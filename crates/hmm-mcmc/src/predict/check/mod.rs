@@ -80,7 +80,8 @@ pub struct ResidualTest {
 }
 
 /// One channel's forecast pseudo-residuals: each value's place in its one-step forecast, on the
-/// normal scale, and drawn at random within the step of a discrete distribution.
+/// normal scale, and drawn at random within the step of a discrete distribution. If the model's states
+/// [vary](hmm_core::Terms::vary), the place is given one draw of the parameters and of all that is hidden.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Residuals {
     /// The channel, from 0.
@@ -160,7 +161,7 @@ pub fn check(
     model.check(panel)?;
     let sample = Sample::new(panel, model, mean_states(draws)?)?;
     let residuals = residuals::summarise(&sample, model, draws, seed)?;
-    let comparisons = replicates::compare(&sample, model, draws, seed);
+    let comparisons = replicates::compare(&sample, model, draws, seed)?;
 
     let (steps, sampled) = (sample.panel.steps(), sample.is_partial);
     let checks =

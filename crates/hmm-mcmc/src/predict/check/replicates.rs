@@ -4,7 +4,7 @@
 //! sets'. The rank of the real one allows for the number of statistics and for their dependence
 //! (Westfall and Young's maximum test).
 
-use hmm_core::{Model, Parameters, random};
+use hmm_core::{Error, Model, Parameters, random};
 
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ pub(super) fn compare(
     model: &Model,
     draws: &[Parameters],
     seed: u64,
-) -> Vec<Comparison> {
+) -> Result<Vec<Comparison>, Error> {
     let battery = |column| Battery::new(column, model);
     let batteries: Vec<Battery<'_>> = sample.columns.iter().map(battery).collect();
     let observed =
@@ -30,14 +30,21 @@ pub(super) fn compare(
         sample.columns.iter().map(|column| Emitter::new(column, model)).collect();
     let replicate = |(index, draw): (usize, &Parameters)| {
         let rng = &mut random::stream(seed, &[0, index as u64]);
+        if model.terms().vary() {
+            let replicate = batteries.iter().zip(simulate::stepwise(sample, model, draw, rng)?);
+            return Ok(replicate.flat_map(|(battery, values)| battery.measure(values)).collect());
+        }
         let states = simulate::states(sample, draw, rng);
         let channels = batteries.iter().zip(&emitters);
-        channels
-            .flat_map(|(battery, emitter)| battery.measure(emitter.values(draw, &states, rng)))
-            .collect()
+        let values =
+            channels.map(|(battery, emitter)| (battery, emitter.values(draw, &states, rng)));
+        Ok(values.flat_map(|(battery, values)| battery.measure(values)).collect())
     };
-    let mut sets: Vec<Vec<f64>> =
-        spaced(draws, REPLICATES).into_par_iter().enumerate().map(replicate).collect();
+    let mut sets: Vec<Vec<f64>> = spaced(draws, REPLICATES)
+        .into_par_iter()
+        .enumerate()
+        .map(replicate)
+        .collect::<Result<_, Error>>()?;
     sets.push(observed.collect());
 
     let (mut comparisons, mut furthest) = (Vec::new(), vec![0.0_f64; sets.len()]);
@@ -67,7 +74,7 @@ pub(super) fn compare(
         let p_value = (1 + as_far) as f64 / (1 + REPLICATES) as f64;
         Comparison { p_value, flagged: p_value <= LEVEL, ..comparison }
     };
-    comparisons.into_iter().map(rank).collect()
+    Ok(comparisons.into_iter().map(rank).collect())
 }
 
 /// How many standard deviations each value lies from the others.

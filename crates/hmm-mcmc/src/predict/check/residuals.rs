@@ -1,7 +1,7 @@
 //! Forecast pseudo-residuals, and tests of their being independent and uniform.
 
 use hmm_core::family::Support;
-use hmm_core::{Engine, Error, Generator, Model, Parameters, random};
+use hmm_core::{Engine, Error, Family, Generator, Model, Parameters, Trajectory, random};
 use rand::RngExt;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -29,36 +29,105 @@ pub(super) fn summarise(
     draws: &[Parameters],
     seed: u64,
 ) -> Result<Vec<Residuals>, Error> {
-    let (steps, channels) = (sample.panel.steps(), model.slots().len());
-    let draws = thin(draws, BUDGET / ((steps * channels) as f64 * mean_states(draws)?), 4, 100);
     let rng = &mut random::stream(seed, &[1]);
-    let placers: Vec<_> = sample.columns.iter().map(|column| Placer::new(column, rng)).collect();
     let engines =
         sample.parts.iter().map(|part| engine_for(&sample.panel, model, part.windows.clone()));
     let engines = engines.collect::<Result<Vec<_>, _>>()?;
-    let of_draw = |engines: &mut Vec<Engine>, draw: &&Parameters| -> Result<Vec<Vec<f64>>, Error> {
-        let expected = expected_states(sample, engines, draw)?;
-        Ok(placers.iter().map(|placer| placer.places(model, draw, &expected)).collect())
+    let places = match model.terms().vary() {
+        true => places_given_hidden(sample, &engines, &draws[draws.len() / 2], rng)?,
+        false => places_in_forecasts(sample, engines, model, draws, rng)?,
     };
-    let of_draws: Vec<_> = draws.par_iter().map_with(engines, of_draw).collect();
-    let of_draws = of_draws.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let describe = |(index, column): (usize, &Column)| {
-        let mean = |cell: usize| {
-            let sum: f64 = of_draws.iter().map(|places| places[index][cell]).sum();
-            let mean = sum / draws.len() as f64;
-            let is_angle = model.slots()[column.channel].family().period().is_some();
-            if is_angle { (mean + ROTATION).fract() } else { mean }
-                .clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL)
-        };
-        describe(column, &(0..column.values.len()).map(mean).collect::<Vec<_>>())
+    let describe = |(column, places): (&Column, Vec<f64>)| {
+        let is_angle = model.slots()[column.channel].family().period().is_some();
+        let turned = places
+            .into_iter()
+            .map(|place| if is_angle { (place + ROTATION).fract() } else { place });
+        describe(
+            column,
+            &turned
+                .map(|place| place.clamp(SMALLEST_TAIL, 1.0 - SMALLEST_TAIL))
+                .collect::<Vec<_>>(),
+        )
     };
-    let mut residuals: Vec<Residuals> = sample.columns.iter().enumerate().map(describe).collect();
+    let mut residuals: Vec<Residuals> = sample.columns.iter().zip(places).map(describe).collect();
     let tests: usize = residuals.iter().map(|channel| channel.tests.len()).sum();
     for test in residuals.iter_mut().flat_map(|channel| &mut channel.tests) {
         test.p_value = (test.p_value * tests as f64).min(1.0);
         test.flagged = test.p_value <= LEVEL;
     }
     Ok(residuals)
+}
+
+/// The distribution function just below a value, and at it.
+fn ends(family: &dyn Family, parameters: &[f64], value: f64, trials: f64) -> [f64; 2] {
+    let upper = family.cdf(parameters, value, trials);
+    // A real value can have a mass of its own only at its lower bound.
+    let is_smooth = family.support() == Support::Real && value > family.bounds()[0];
+    [if is_smooth { upper } else { family.cdf(parameters, value - 1.0, trials) }, upper]
+}
+
+/// For each column, each value's place in its forecast, averaged over some draws.
+fn places_in_forecasts(
+    sample: &Sample,
+    engines: Vec<Engine>,
+    model: &Model,
+    draws: &[Parameters],
+    rng: &mut Generator,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let cells = (sample.panel.steps() * model.slots().len()) as f64;
+    let draws = thin(draws, BUDGET / (cells * mean_states(draws)?), 4, 100);
+    let placers: Vec<_> = sample.columns.iter().map(|column| Placer::new(column, rng)).collect();
+    let of_draw = |engines: &mut Vec<Engine>, draw: &&Parameters| -> Result<Vec<Vec<f64>>, Error> {
+        let expected = expected_states(sample, engines, draw)?;
+        Ok(placers.iter().map(|placer| placer.places(model, draw, &expected)).collect())
+    };
+    let mut means: Vec<Vec<f64>> =
+        sample.columns.iter().map(|column| vec![0.0; column.values.len()]).collect();
+    for places in draws.par_iter().map_with(engines, of_draw).collect::<Vec<_>>() {
+        for (mean, place) in means.iter_mut().flatten().zip(places?.into_iter().flatten()) {
+            *mean += place / draws.len() as f64;
+        }
+    }
+    Ok(means)
+}
+
+/// The same given a draw of the states and levels. Data and draw together follow the model, so under it
+/// these places too are independent and uniform.
+fn places_given_hidden(
+    sample: &Sample,
+    engines: &[Engine],
+    draw: &Parameters,
+    rng: &mut Generator,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let (mut places, mut step) = (vec![Vec::new(); sample.columns.len()], 0);
+    let cells: Vec<_> = sample.panel.channels().iter().map(|channel| channel.all()).collect();
+    for (part, engine) in sample.parts.iter().zip(engines) {
+        let (draw, model) = (part.shifted(draw), engine.model());
+        for hidden in engine.sample_hidden(&draw, usize::MAX, 1, rng)?.into_iter().flatten() {
+            let span = step..step + hidden.states.len();
+            let mut path =
+                Trajectory::new(model, &draw, sample.panel.covariates(), span, hidden.level);
+            for &state in &hidden.states {
+                path.enter(state.into());
+                for (column, places) in sample.columns.iter().zip(&mut places) {
+                    if let Some(cell) =
+                        Some(places.len()).filter(|&cell| column.steps.get(cell) == Some(&step))
+                    {
+                        let (family, own) =
+                            (model.slots()[column.channel].family(), path.emission(column.channel));
+                        let [lower, upper] =
+                            ends(family, own, column.values[cell], column.trials[cell]);
+                        places.push(lower + rng.random::<f64>() * (upper - lower));
+                    }
+                }
+                let (values, trials): (Vec<f64>, Vec<f64>) =
+                    cells.iter().map(|own| (own.values[step], own.trials_at(step))).unzip();
+                path.leave(&values, &trials);
+                step += 1;
+            }
+        }
+    }
+    Ok(places)
 }
 
 /// The state probabilities at each step given the steps before: a row a step and a column a state.
@@ -115,21 +184,20 @@ impl<'a> Placer<'a> {
     fn places(&self, model: &Model, draw: &Parameters, expected: &[f64]) -> Vec<f64> {
         let (Column { channel, values, trials, steps, .. }, states) = (self.column, draw.states());
         let slot = &model.slots()[*channel];
-        let (family, mut ends) = (slot.family(), Vec::new());
-        let is_real = family.support() == Support::Real;
+        let mut all = Vec::new();
         for &cell in &self.distinct {
-            ends.extend((0..states).map(|state| {
-                let cdf = |value| {
-                    family.cdf(&draw.emission(state)[slot.parameters()], value, trials[cell])
-                };
-                let upper = cdf(values[cell]);
-                // A real value can have a mass of its own only at its lower bound.
-                let is_smooth = is_real && values[cell] > family.bounds()[0];
-                [if is_smooth { upper } else { cdf(values[cell] - 1.0) }, upper]
-            }));
+            let of_state = |state| {
+                ends(
+                    slot.family(),
+                    &draw.emission(state)[slot.parameters()],
+                    values[cell],
+                    trials[cell],
+                )
+            };
+            all.extend((0..states).map(of_state));
         }
         let place = |(&step, &(kind, jitter)): (&usize, &(usize, f64))| {
-            let terms = expected[step * states..][..states].iter().zip(&ends[kind * states..]);
+            let terms = expected[step * states..][..states].iter().zip(&all[kind * states..]);
             terms.map(|(share, [lower, upper])| share * (lower + jitter * (upper - lower))).sum()
         };
         steps.iter().zip(&self.cells).map(place).collect::<Vec<f64>>()

@@ -49,6 +49,13 @@ pub(super) struct Sample {
 }
 
 impl Sample {
+    /// The windows of one part.
+    pub fn part(&self, part: &Part) -> Result<Panel, Error> {
+        self.panel.select(
+            &part.windows.clone().map(|window| (self.panel.span(window), 1)).collect::<Vec<_>>(),
+        )
+    }
+
     pub fn new(panel: &Panel, model: &Model, states: f64) -> Result<Self, Error> {
         let effort = model.slots().len() as f64 + (model.width() as f64 + states - 3.0) / 40.0;
         let budget = (VALUES / effort).max(100.0);
@@ -87,9 +94,10 @@ impl Sample {
             parts.push(Part { offset: alike[0].0, windows: start..start + alike.len() });
         }
         let runs: Vec<_> = chosen.into_iter().map(|(_, run)| (run, 1)).collect();
-        let panel = Engine::new(panel.select(&runs)?, model)?.panel().clone();
+        let engine = Engine::new(panel.select(&runs)?, model)?;
         let channels = 0..panel.channels().len();
-        let columns = channels.filter_map(|channel| Column::new(&panel, model, channel)).collect();
+        let columns = channels.filter_map(|channel| Column::new(&engine, channel)).collect();
+        let panel = engine.panel().clone();
         Ok(Self { panel, parts, columns, is_partial: rate < 1.0 })
     }
 }

@@ -1,7 +1,8 @@
 //! Draws replicates of a sample: millions of values, so from tables wherever they can be.
 
 use hmm_core::family::Support;
-use hmm_core::{Cells, Generator, Model, Parameters, Slot};
+use hmm_core::{Cells, Error, Generator, Model, Parameters, Slot};
+use hmm_sim::Simulator;
 use rand::RngExt;
 
 use super::column::Column;
@@ -67,6 +68,27 @@ pub(super) fn states(sample: &Sample, draw: &Parameters, rng: &mut Generator) ->
         }
     }
     states
+}
+
+/// A replicate of each column under a model whose states vary, which no table serves.
+pub(super) fn stepwise(
+    sample: &Sample,
+    model: &Model,
+    draw: &Parameters,
+    rng: &mut Generator,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let mut channels = vec![Vec::new(); model.slots().len()];
+    for part in &sample.parts {
+        let replicate =
+            Simulator::new(model, &part.shifted(draw)).like(&sample.part(part)?, rng)?.panel;
+        channels
+            .iter_mut()
+            .zip(replicate.channels())
+            .for_each(|(all, own)| all.extend(own.values()));
+    }
+    let cells =
+        |column: &Column| column.steps.iter().map(|&step| channels[column.channel][step]).collect();
+    Ok(sample.columns.iter().map(cells).collect())
 }
 
 /// Draws values for the cells of one column.
