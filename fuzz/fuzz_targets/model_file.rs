@@ -2,15 +2,15 @@
 
 #![no_main]
 
-use hmm_cli::model_file::ModelFile;
-use hmm_core::{Engine, random};
-use hmm_sim::Simulator;
+use hmm_api::hmm_core::{Engine, random};
+use hmm_api::hmm_sim::Simulator;
+use hmm_api::{FamilyKind, ModelFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(ModelFile { schema, model, parameters }) = ModelFile::parse(text) else { return };
     let mut simulator = Simulator::new(&model, &parameters);
     for (index, channel) in schema.channels.iter().enumerate() {
-        if channel.family == hmm_cli::table::FamilyKind::Binomial {
+        if channel.family == FamilyKind::Binomial {
             simulator = simulator.with_trials(index, channel.trials.unwrap_or(5));
         }
     }

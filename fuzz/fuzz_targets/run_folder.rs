@@ -7,12 +7,7 @@
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use hmm_cli::output;
-use hmm_cli::priors::{Form, Priors};
-use hmm_cli::run::{Folder, Run};
-use hmm_cli::table::{DataOptions, read_bytes};
-use hmm_core::{ChainPrior, Engine};
-use hmm_rj::{Fit, Length, Sampler, Settings};
+use hmm_api::{Context, DataOptions, Destination, Length, Run, Sampler, Settings, Spec};
 use tempfile::TempDir;
 
 const FILES: [&str; 3] = ["run.json", "data.msgpack", "record.msgpack"];
@@ -20,7 +15,7 @@ const FILES: [&str; 3] = ["run.json", "data.msgpack", "record.msgpack"];
 static PLACE: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 static RUNS: LazyLock<[[Vec<u8>; 3]; 2]> = LazyLock::new(|| {
     let long = DataOptions {
-        values: ["x", "c", "n:poisson"].map(|value| value.parse().unwrap()).into(),
+        values: ["x", "c", "n:poisson"].map(Into::into).into(),
         id: Some("id".into()),
         time: Some("t".into()),
         ..DataOptions::default()
@@ -31,15 +26,11 @@ static RUNS: LazyLock<[[Vec<u8>; 3]; 2]> = LazyLock::new(|| {
     [saved(table, long), saved("1,2,3,5\nno,yes,no,no\nyes,yes,NA,\n", wide)]
 });
 
-fn saved(table: &str, options: DataOptions) -> [Vec<u8>; 3] {
-    let data = read_bytes(table.as_bytes(), &options).unwrap();
-    let priors = Priors::resolve(ChainPrior::default(), &[], Form::Plain, &data).unwrap();
-    let engine = Engine::new(data.panel.clone(), &priors.model(&data.schema).unwrap()).unwrap();
+fn saved(table: &str, data: DataOptions) -> [Vec<u8>; 3] {
     let (length, sampler) = (Some(Length { warmup: 4, draws: 8 }), Sampler::Textbook);
     let settings = Settings { states: 2..=2, chains: 1, length, sampler, ..Settings::default() };
-    let mut fit = Fit::new(engine, &settings).unwrap();
-    fit.run(&|| false).unwrap();
-    Run::create(&Folder::create(PLACE.path(), true).unwrap(), data, options, priors, fit).unwrap();
+    let (spec, place) = (Spec { data, settings, ..Spec::default() }, PLACE.path());
+    hmm_api::fit_into(table.as_bytes(), &spec, Destination::Replacing(place), &Context::default()).unwrap();
     FILES.map(|name| fs::read(PLACE.path().join(name)).unwrap())
 }
 
@@ -82,12 +73,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for (name, bytes) in FILES.iter().zip(&files) {
         fs::write(PLACE.path().join(name), bytes).unwrap();
     }
-    let opened = Run::open(PLACE.path());
+    let context = &Context::default();
+    let opened = Run::open(PLACE.path(), context);
     assert!(mended || opened.is_ok() == (files == *intact));
     let Ok(run) = opened else { return };
-    run.data.describe();
-    run.data.cite(0);
-    let draws = run.fit.posterior().sample(2);
-    output::decode::write(&mut io::sink(), &run.data, run.model(), &draws, &draws[0]).ok();
-    output::forecast::write(&mut io::sink(), &run.data, run.model(), &draws, 2).ok();
+    run.data().describe();
+    run.data().cite(0);
+    run.decode(None, None, &mut io::sink(), context).ok();
+    run.forecast(2, &mut io::sink(), context).ok();
 });

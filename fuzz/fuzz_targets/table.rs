@@ -3,9 +3,8 @@
 #![no_main]
 
 use clap::Parser;
-use hmm_cli::priors::{Form, Priors};
-use hmm_cli::table::{DataOptions, read_bytes, read_bytes_like};
-use hmm_core::ChainPrior;
+use hmm_api::{Failure, ModelSpec};
+use hmm_api::hmm_data::{DataOptions, read, read_like};
 
 #[derive(Parser)]
 #[command(no_binary_name = true)]
@@ -20,16 +19,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(Arguments { options }) = Arguments::try_parse_from(line.split_whitespace()) else {
         return;
     };
-    let Ok(data) = read_bytes(table, &options) else { return };
+    let Ok(data) = read(table, &options) else { return };
     data.describe();
     data.cite(data.panel.steps() - 1);
     data.time(0, data.panel.span(0).len() + 100_000);
     if data.panel.steps() > 10_000 {
         return;
     }
-    if let Ok(priors) = Priors::resolve(ChainPrior::default(), &[], Form::Plain, &data) {
-        priors.model(&data.schema).expect("default priors are valid");
-    }
-    let again = read_bytes_like(table, &options, &data.schema).expect("fitted data can be scored");
+    let model = ModelSpec::default().model_for(&data);
+    assert!(!matches!(model, Err(Failure::Model(_))), "default priors are valid");
+    let again = read_like(table, &options, &data.schema).expect("fitted data can be scored");
     assert_eq!(format!("{:?}", again.panel), format!("{:?}", data.panel));
 });

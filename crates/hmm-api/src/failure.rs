@@ -1,23 +1,22 @@
-//! Why a command failed, and the exit status that says so.
+//! Why a call failed.
 
-use std::io::{self, Write};
+use std::io;
 
-use crate::output::terminal::Escaping;
-use crate::table::{Dataset, TableError};
+use hmm_data::{Dataset, Message, TableError};
 
-/// Why a command failed.
+/// Why a call failed. Its [message](Self::message) has the remedies as data.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// Bad data, or a file that cannot be read or written.
     #[error("{0}")]
-    Data(String),
+    Data(Message),
     /// Options that cannot work, whatever the data.
     #[error("{0}")]
-    Usage(String),
-    /// Sampling stopped before it converged. The run is saved, and the message says how to go on.
+    Usage(Message),
+    /// Sampling stopped too soon for what was asked. The message says how to go on.
     #[error("{0}")]
-    Unconverged(String),
-    /// The results could not be written. Errors of named files belong in [`Data`](Self::Data).
+    Unconverged(Message),
+    /// The given writer failed. Errors of named files belong in [`Data`](Self::Data).
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     /// A library refused the data or the model.
@@ -26,28 +25,36 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// The exit status: 0 if the reader of the output merely went away.
-    pub fn status(&self) -> u8 {
+    pub(crate) fn data(message: impl Into<Message>) -> Self {
+        Self::Data(message.into())
+    }
+
+    pub(crate) fn usage(cause: impl ToString) -> Self {
+        Self::Usage(cause.to_string().into())
+    }
+
+    /// The cause and the remedies, for a front end to [word](Message::worded).
+    pub fn message(&self) -> Message {
         match self {
-            Self::Output(cause) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
-            Self::Data(_) | Self::Output(_) | Self::Model(_) => 1,
-            Self::Usage(_) => 2,
-            Self::Unconverged(_) => 3,
+            Self::Data(message) | Self::Usage(message) | Self::Unconverged(message) => {
+                message.clone()
+            }
+            Self::Output(_) | Self::Model(_) => self.to_string().into(),
         }
     }
 
-    /// Names the row of the user's file, if the failure is about one step of `data`.
-    pub fn citing(self, data: &Dataset) -> Self {
+    /// Names the row of the user's table, if the failure is about one step of `data`.
+    pub(crate) fn citing(self, data: &Dataset) -> Self {
         use hmm_core::Error::{Impossible, Value};
         let cite = |sequence, step| data.cite(data.panel.span(sequence).start + step);
         match self {
-            Self::Model(Impossible { sequence, step }) => Self::Data(format!(
+            Self::Model(Impossible { sequence, step }) => Self::data(format!(
                 "{} is impossible under the model: no state that can be reached there gives its \
                  values",
                 cite(sequence, step)
             )),
             Self::Model(Value { family, sequence, step, value, .. }) => {
-                Self::Data(format!("{}: {value} is not a {family} value", cite(sequence, step)))
+                Self::data(format!("{}: {value} is not a {family} value", cite(sequence, step)))
             }
             other => other,
         }
@@ -58,13 +65,8 @@ impl From<TableError> for Failure {
     fn from(error: TableError) -> Self {
         match error {
             TableError::Usage(message) => Self::Usage(message),
-            other => Self::Data(other.to_string()),
+            TableError::Data(message) => Self::Data(message),
+            TableError::Io { .. } => Self::data(error.to_string()),
         }
     }
-}
-
-/// Prints a line on standard error, with control characters escaped. A closed standard error
-/// is no reason to stop.
-pub fn tell(message: impl std::fmt::Display) {
-    writeln!(Escaping(io::stderr()), "{message}").ok();
 }

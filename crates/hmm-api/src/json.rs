@@ -1,6 +1,23 @@
-//! Reads JSON, and says what is wrong in the terms of the file and not of Rust.
+//! Writes JSON, and reads it saying what is wrong in the terms of the file and not of Rust.
 
+use std::io::{self, Write};
+
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+/// The `format` of the summaries.
+pub const FORMAT: u64 = 1;
+
+/// Writes a result as the command does: as indented JSON, and a line end.
+pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+pub fn bytes(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write_json(&mut bytes, value).map(|()| bytes)
+}
 
 /// Reads the first value in `text`. A fault names its place, such as `channels[0].name`.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {

@@ -1,26 +1,73 @@
-//! The `hmm` command: how many hidden states are in this data, and what are they?
+//! How many hidden states are in this table, and what are they? All that the `hmm` command does, as
+//! calls that return data and never print.
 //!
-//! This library serves only the binary, its tests and its fuzz targets, and any release may change
-//! it. To fit models from Rust, depend on [`hmm_rj`].
+//! ```
+//! use hmm_api::{Context, Spec};
+//!
+//! # let place = tempfile::tempdir()?;
+//! # let table = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/geyser_binary.csv");
+//! # let folder = place.path();
+//! let (mut spec, context) = (Spec::default(), Context::default());
+//! spec.data.values = vec!["long".into()];
+//! spec.settings.states = 1..=3;
+//!
+//! let mut run = hmm_api::fit(table, &spec, &context)?;
+//! let summary = run.summary(&context)?;
+//! assert!(summary.converged && summary.selected == Some(2));
+//!
+//! run.save(folder, &context)?;
+//! assert!(folder.join("report.html").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Command | Call |
+//! |---|---|
+//! | `fit` | [`fit()`] in memory, then [`Run::save`]; or [`fit_into`] a folder |
+//! | `resume`, `forecast`, `check`, `report` | [`Run::resume`], [`Run::forecast`], [`Run::check`], [`Run::report`] |
+//! | `summary` | [`Run::summary`], or [`summarise`] to pool runs or to choose K |
+//! | `decode`, `score` | [`Run::decode`], [`Run::score`], [`ModelFile::decode`], [`ModelFile::score`] |
+//! | `simulate` | [`ModelFile::simulate`] |
+//! | `evidence` | [`evidence()`] |
+//!
+//! A [`Table`] is a CSV file or a [`Frame`] of typed columns. A [`Context`] gives a call its threads,
+//! and lets the caller watch and stop it. A [`Failure`] has its remedies as data.
 
-#[doc(hidden)]
-pub mod model_file;
-#[doc(hidden)]
-pub mod output;
-#[doc(hidden)]
-pub mod priors;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod run;
-#[doc(hidden)]
-pub mod table;
-
+mod answer;
 mod commands;
+mod context;
 mod failure;
 mod json;
-mod signals;
+mod model_file;
+mod output;
+mod priors;
+mod report;
+mod run;
+pub mod shell;
+mod spec;
+mod summary;
+#[cfg(test)]
+mod tests;
 
-#[doc(hidden)]
-pub use commands::main;
-use failure::{Failure, tell};
+pub use commands::{
+    Destination, EvidenceSummary, Score, Simulation, evidence, fit, fit_into, summarise,
+};
+pub use context::{Context, Event, Halt};
+pub use failure::Failure;
+pub use hmm_data::{
+    Column, DataOptions, Dataset, FamilyKind, Frame, Message, Remedy, Setting, Table,
+};
+pub use hmm_rj::{Length, Sampler, Settings, Status};
+pub use json::write_json;
+pub use model_file::ModelFile;
+pub use output::checks::CheckSummary;
+pub use priors::{Form, GivenPrior, Priors};
+pub use report::{Report, k_trace_svg};
+pub use run::Run;
+pub use spec::{ModelSpec, Spec, fresh_seed};
+pub use summary::{CheckVerdict, ParameterSummary, Share, Summary};
+pub use {hmm_core, hmm_data, hmm_mcmc, hmm_rj, hmm_sim, rayon};
+
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
+struct Readme;

@@ -9,9 +9,8 @@ use hmm_core::{Family, Model, Parameters};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
-use crate::output::terminal::escaped;
-use crate::table::{ChannelSchema, Dataset, FamilyKind, Schema, limits};
 use crate::{Failure, json};
+use hmm_data::{ChannelSchema, Dataset, FamilyKind, Schema, limits, text};
 
 const FORMAT: u32 = 1;
 
@@ -54,20 +53,24 @@ struct Entry {
 
 impl ModelFile {
     /// Reads and checks a model file.
-    pub fn read(path: &Path) -> Result<Self, Failure> {
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Failure> {
+        let path = path.as_ref();
         let read = || -> Result<Self, Fault> {
             let bytes = std::fs::read(path)?;
             let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-            if malformed { Err("it is not UTF-8 text".into()) } else { Self::parse(&text) }
+            if malformed { Err("it is not UTF-8 text".into()) } else { Self::from_text(&text) }
         };
         read().map_err(|cause| {
-            let path = escaped(&path.to_string_lossy());
-            Failure::Data(format!("cannot read the model file {path}: {cause}"))
+            Failure::data(format!("cannot read the model file {}: {cause}", text::path(path)))
         })
     }
 
     /// Checks the text of a model file.
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        Self::from_text(text).map_err(|cause| Failure::data(format!("bad model file: {cause}")))
+    }
+
+    fn from_text(text: &str) -> Result<Self, Fault> {
         let whole: Value =
             serde_json::from_str(text).map_err(|cause| format!("it is not valid JSON: {cause}"))?;
         let format = whole["format"].as_f64();

@@ -12,13 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Failure;
 use crate::output::numbers::significant;
-use crate::table::{ChannelSchema, Dataset, FamilyKind, Schema};
+use hmm_data::{ChannelSchema, Dataset, FamilyKind, Message, Remedy, Schema};
 
-/// The argument of `--prior`: a family or a column, and numbers.
-#[derive(Clone, Debug)]
+/// A prior of the user's own. It parses from text such as `poisson=2,0.1`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GivenPrior {
-    target: String,
-    numbers: Vec<f64>,
+    /// A family, a column, or `zero` for the mass at 0.
+    pub target: String,
+    /// The numbers, as `docs/models.md` lists them.
+    pub numbers: Vec<f64>,
 }
 
 impl FromStr for GivenPrior {
@@ -118,7 +120,9 @@ impl fmt::Display for ChannelPrior {
 }
 
 /// What is added to the named families.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 pub enum Form {
     /// Nothing
     #[default]
@@ -285,7 +289,7 @@ pub struct Priors {
 
 impl Priors {
     /// The user's priors as given, and for other channels the defaults for `data`.
-    pub fn resolve(
+    pub(crate) fn resolve(
         chain: ChainPrior,
         given: &[GivenPrior],
         form: Form,
@@ -301,10 +305,10 @@ impl Priors {
         if let Some(GivenPrior { target, .. }) = given.iter().find(is_unused) {
             let named =
                 |channel: &ChannelSchema| format!("{:?} ({})", channel.name, channel.family);
-            return Err(Failure::Usage(format!(
-                "--prior names {target:?}, which is no channel or family here: the data have {}",
+            return Err(Failure::Usage(Message::marked(&format!(
+                "`prior` names {target:?}, which is no channel or family here: the data have {}",
                 schema.channels.iter().map(named).collect::<Vec<_>>().join(", ")
-            )));
+            ))));
         }
         let resolve = |(index, channel): (usize, &ChannelSchema)| {
             let (name, family) = (&channel.name, channel.family);
@@ -313,9 +317,9 @@ impl Priors {
                 .filter(|prior| closest.is_some() && prior.matches(channel, schema) == closest);
             let Some(GivenPrior { target, numbers }) = chosen.next() else {
                 return Prior::for_data(data, index)
-                    .map_err(|cause| Failure::Data(format!("column {name:?}: {cause}")));
+                    .map_err(|cause| Failure::data(format!("column {name:?}: {cause}")));
             };
-            let misuse = |cause: String| Failure::Usage(format!("--prior {target}: {cause}"));
+            let misuse = |cause: String| misused_prior(target, &cause);
             if chosen.next().is_some() {
                 return Err(misuse("it is given twice".into()));
             }
@@ -341,12 +345,12 @@ impl Priors {
     }
 
     /// The concentration of the transition rows' prior.
-    pub fn alpha(&self) -> f64 {
+    pub(crate) fn alpha(&self) -> f64 {
         self.alpha
     }
 
     /// The model with these priors.
-    pub fn model(&self, schema: &Schema) -> Result<Model, Error> {
+    pub(crate) fn model(&self, schema: &Schema) -> Result<Model, Error> {
         let families = self.channels.iter().zip(&schema.channels);
         let families: Result<Vec<_>, _> = families.map(|(prior, of)| prior.family(of)).collect();
         let chain = ChainPrior::new(self.alpha, self.sticky, self.initial)?;
@@ -354,7 +358,7 @@ impl Priors {
     }
 
     /// A line for the hidden chain, then one for each channel.
-    pub fn describe(&self, schema: &Schema) -> Vec<String> {
+    pub(crate) fn describe(&self, schema: &Schema) -> Vec<String> {
         let sticky = match self.sticky {
             0.0 => String::new(),
             sticky => format!(" with {sticky} added on the diagonal"),
@@ -370,7 +374,7 @@ impl Priors {
     }
 
     /// A note for each heaped value that is set aside.
-    pub fn notes(&self, data: &Dataset) -> Vec<String> {
+    pub(crate) fn notes(&self, data: &Dataset) -> Vec<String> {
         let mut notes = Vec::new();
         for (index, (prior, channel)) in self.channels.iter().zip(&data.schema.channels).enumerate()
         {
@@ -395,6 +399,10 @@ impl Priors {
     }
 }
 
+fn misused_prior(target: &str, cause: &str) -> Failure {
+    Failure::Usage(Message::from(Remedy::set("prior", Some(target))).then(format!(": {cause}")))
+}
+
 /// Gives a chance of 0 to positive values that have zeros, and with [`Form::Zeros`] to all that can.
 fn add_zeros(
     priors: Vec<Prior>,
@@ -402,7 +410,7 @@ fn add_zeros(
     given: &[GivenPrior],
     data: &Dataset,
 ) -> Result<Vec<ChannelPrior>, Failure> {
-    let misuse = |cause: &str| Failure::Usage(format!("--prior zero: {cause}"));
+    let misuse = |cause: &str| misused_prior("zero", cause);
     let shapes = match given {
         [] => Bernoulli::default().prior(),
         [GivenPrior { numbers, .. }] if let [a, b] = numbers[..] => {
@@ -421,10 +429,12 @@ fn add_zeros(
         });
     }
     match channels.iter().any(|channel| channel.zero.is_some()) {
-        false if form == Form::Zeros => Err(Failure::Usage(
-            "--form zeros needs a channel of counts with no trials, or of positive values".into(),
-        )),
-        false if !given.is_empty() => Err(misuse("no channel has a mass at 0; add --form zeros")),
+        false if form == Form::Zeros => Err(Failure::Usage(Message::marked(
+            "`form zeros` needs a channel of counts with no trials, or of positive values",
+        ))),
+        false if !given.is_empty() => Err(Failure::Usage(Message::marked(
+            "`prior zero`: no channel has a mass at 0; add `form zeros`",
+        ))),
         _ => Ok(channels),
     }
 }

@@ -1,7 +1,7 @@
 //! Ctrl-C and SIGTERM, put off until the work is saved.
 
 use std::process::{self, ExitCode};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -9,10 +9,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 /// The number of the last signal, or 0.
 static CAUGHT: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
+/// Whether there has been one.
+pub static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
 /// From now on, Ctrl-C and SIGTERM are only noted.
 pub fn catch() {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, CAUGHT.clone(), signal as usize)
+            .and_then(|_| signal_hook::flag::register(signal, STOP.clone()))
             .expect("these signals can be caught");
     }
 }

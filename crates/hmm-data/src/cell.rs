@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
 
 use super::number;
-use crate::output::csv::looks_like_formula;
+use super::text::looks_like_formula;
 
 /// A cell without its padding, or the apostrophe that keeps a spreadsheet from running it.
 #[inline]
@@ -55,6 +55,13 @@ impl Key {
     pub fn order(&self, other: &Self) -> Ordering {
         self.partial_cmp(other).unwrap_or(Ordering::Equal)
     }
+}
+
+/// The meanings of labels in order, each with its place among them.
+pub(super) fn sorted_keys(labels: &[String]) -> Vec<(Key, usize)> {
+    let mut keys: Vec<(Key, usize)> = labels.iter().map(|label| Key::of(label)).zip(0..).collect();
+    keys.sort_by(|a, b| a.0.order(&b.0));
+    keys
 }
 
 /// The cells that mean "missing".

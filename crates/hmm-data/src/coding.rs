@@ -3,27 +3,30 @@
 use hmm_core::family::Zeros;
 
 use super::cell::Key;
-use super::column::{Column, LineOf, spelling_of};
+use super::column::{Gathered, PlaceOf, spelling_of};
 use super::error::{listed, misuse, quoted, refuse};
-use super::{ChannelSchema, FamilyKind, Request, Result, Trials, levels, limits, number, suspects};
+use super::{
+    ChannelSchema, DataOptions, FamilyKind, Message, Request, Result, TableError, Trials, levels,
+    limits, number, suspects,
+};
 
 use FamilyKind::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
 
 /// Turns columns into channels.
 pub(super) struct Coder<'a> {
     pub request: Request<'a>,
-    pub line_of: LineOf<'a>,
+    pub place_of: PlaceOf<'a>,
     pub semicolons: bool,
     /// The trials of each cell, if a column gives them.
-    pub trials: Option<&'a Column>,
+    pub trials: Option<&'a Gathered>,
 }
 
 impl Coder<'_> {
-    /// Codes the cells of the channel at `place`, in place.
+    /// Codes the cells of the channel at `channel_index`, in place.
     pub fn code(
         &self,
-        column: &mut Column,
-        place: usize,
+        column: &mut Gathered,
+        channel_index: usize,
         name: &str,
         own_family: Option<FamilyKind>,
     ) -> Result<ChannelSchema> {
@@ -35,32 +38,34 @@ impl Coder<'_> {
             refuse!("{} has nothing but missing cells", column.title);
         }
         let given = own_family.or(options.family);
-        let mut channel = match self.request.schema.and_then(|schema| schema.channels.get(place)) {
-            Some(saved) if given.is_some_and(|family| family != saved.family) => {
-                misuse!("the model's channel {} is {}", quoted(&saved.name), saved.family)
-            }
-            Some(saved) => {
-                if given.is_none() && !saved.family.has_levels() {
-                    suspects::check_missing_codes(column, self.line_of)?;
+        let mut channel =
+            match self.request.schema.and_then(|schema| schema.channels.get(channel_index)) {
+                Some(saved) if given.is_some_and(|family| family != saved.family) => {
+                    misuse!("the model's channel {} is {}", quoted(&saved.name), saved.family)
                 }
-                saved.clone()
-            }
-            None => {
-                let family = given.map_or_else(|| self.infer_family(column, place), Ok)?;
-                let levels = self.levels(column, family)?;
-                // A time is a surer sign that a row is data.
-                if family.has_levels()
-                    && options.levels.is_empty()
-                    && options.time.is_none()
-                    && !options.as_is
-                {
-                    suspects::check_remarks(column, self.line_of)?;
+                Some(saved) => {
+                    if given.is_none() && !saved.family.has_levels() {
+                        suspects::check_missing_codes(column, self.place_of)?;
+                    }
+                    saved.clone()
                 }
-                ChannelSchema { name: name.into(), family, levels, trials: None }
-            }
-        };
+                None => {
+                    let family =
+                        given.map_or_else(|| self.infer_family(column, channel_index), Ok)?;
+                    let levels = self.levels(column, family)?;
+                    // A time is a surer sign that a row is data.
+                    if family.has_levels()
+                        && options.levels.is_empty()
+                        && options.time.is_none()
+                        && !options.as_is
+                    {
+                        suspects::check_remarks(column, self.place_of)?;
+                    }
+                    ChannelSchema { name: name.into(), family, levels, trials: None }
+                }
+            };
         if channel.family.has_levels() {
-            levels::encode(column, channel.family, &channel.levels, self.line_of)?;
+            levels::encode(column, channel.family, &channel.levels, self.place_of)?;
         } else {
             self.check_numbers(column, channel.family)?;
         }
@@ -74,14 +79,14 @@ impl Coder<'_> {
     pub fn check_all_used(&self, channels: &[ChannelSchema]) -> Result<()> {
         let options = self.request.options;
         if options.trials.is_some() && channels.iter().all(|channel| channel.family != Binomial) {
-            misuse!("--trials needs a binomial channel");
+            misuse!("`trials` needs a binomial channel");
         }
         let has_them = |one: &ChannelSchema| {
             one.family.has_levels()
                 && (self.request.schema.is_some() || one.levels == self.trimmed_levels())
         };
         if !options.levels.is_empty() && !channels.iter().any(has_them) {
-            misuse!("--levels needs a bernoulli or categorical channel with some of those labels");
+            misuse!("`levels` needs a bernoulli or categorical channel with some of those labels");
         }
         Ok(())
     }
@@ -91,7 +96,7 @@ impl Coder<'_> {
     }
 
     /// The levels given, unless this is one of several channels and has none of them.
-    fn given_levels(&self, column: &Column) -> Option<Vec<String>> {
+    fn given_levels(&self, column: &Gathered) -> Option<Vec<String>> {
         let given = self.trimmed_levels();
         let is_given = |label: &String| given.iter().any(|level| Key::of(level) == Key::of(label));
         let has_some = || levels::distinct(column).is_ok_and(|labels| labels.iter().any(is_given));
@@ -99,7 +104,7 @@ impl Coder<'_> {
             .then_some(given)
     }
 
-    fn infer_family(&self, column: &Column, place: usize) -> Result<FamilyKind> {
+    fn infer_family(&self, column: &Gathered, channel_index: usize) -> Result<FamilyKind> {
         let options = self.request.options;
         let fractions = || !column.numbers().all(number::is_whole);
         let by_count = |levels: usize| if levels == 2 { Bernoulli } else { Categorical };
@@ -117,38 +122,39 @@ impl Coder<'_> {
         if levels::binary(column).is_some() {
             return Ok(Bernoulli);
         }
-        suspects::check_missing_codes(column, self.line_of)?;
+        suspects::check_missing_codes(column, self.place_of)?;
         if fractions() {
             return Ok(Gaussian);
         }
-        let command = |family| {
-            self.request.suggest(|options| match options.values.get_mut(place) {
+        let title = &column.title;
+        let mut message =
+            Message::from(format!("{title} has whole numbers, which several families could fit."));
+        for (case, family) in [
+            ("For counts", Poisson),
+            ("For categories", Categorical),
+            ("For measurements", Gaussian),
+            ("For successes out of N trials", Binomial),
+        ] {
+            let choose = |options: &mut DataOptions| match options.values.get_mut(channel_index) {
                 Some(value) => value.family = Some(family),
                 None => options.family = Some(family),
-            })
-        };
-        refuse!(
-            "{} has whole numbers, which several families could fit.\nFor counts:{}\nFor \
-             categories:{}\nFor measurements:{}\nFor successes out of N trials:{} --trials N",
-            column.title,
-            command(Poisson),
-            command(Categorical),
-            command(Gaussian),
-            command(Binomial)
-        )
+            };
+            message = message.then(self.request.suggest(case, choose));
+        }
+        Err(TableError::Data(message.then(Message::marked(" `trials N`"))))
     }
 
     /// The number of labels, if the column is plainly one of labels.
-    fn count_text_labels(&self, column: &Column) -> Result<usize> {
-        const REMEDY: &str = "If these are categories, use --family categorical";
+    fn count_text_labels(&self, column: &Gathered) -> Result<usize> {
+        const REMEDY: &str = "If these are categories, use `family categorical`";
         let numbers = column.numbers().count();
         if numbers >= column.uses.iter().sum() {
             self.check_no_text(column)?;
         }
-        if let Some(cell) = column.cite_first(self.line_of, |cell| !cell.is_nan()) {
+        if let Some(cell) = column.cite_first(self.place_of, |cell| !cell.is_nan()) {
             let text = quoted(column.spellings.names.at(0));
             refuse!(
-                "{cell} among text such as {text}; correct it, or name it with --missing. {REMEDY}"
+                "{cell} among text such as {text}; correct it, or name it with `missing`. {REMEDY}"
             );
         }
         let is_placeholder =
@@ -156,8 +162,8 @@ impl Coder<'_> {
         let holds_one = |cell| {
             spelling_of(cell).is_some_and(|text| is_placeholder(column.spellings.names.at(text)))
         };
-        if let Some(cell) = column.cite_first(self.line_of, holds_one) {
-            refuse!("{cell}; if it means missing, name it with --missing. {REMEDY}");
+        if let Some(cell) = column.cite_first(self.place_of, holds_one) {
+            refuse!("{cell}; if it means missing, name it with `missing`. {REMEDY}");
         }
         let labels = levels::distinct(column)?;
         let numeric = |label: &&String| {
@@ -165,7 +171,7 @@ impl Coder<'_> {
             rest.starts_with(char::is_numeric)
         };
         if 2 * labels.iter().filter(numeric).count() > labels.len() {
-            let cell = column.cite_first(self.line_of, is_text).unwrap_or_default();
+            let cell = column.cite_first(self.place_of, is_text).unwrap_or_default();
             refuse!(
                 "{cell}, which is not a plain number; remove units and symbols, and separate \
                  cells with commas, semicolons or tabs. {REMEDY}"
@@ -182,7 +188,7 @@ impl Coder<'_> {
         Ok(labels.len())
     }
 
-    fn levels(&self, column: &Column, family: FamilyKind) -> Result<Vec<String>> {
+    fn levels(&self, column: &Gathered, family: FamilyKind) -> Result<Vec<String>> {
         if !family.has_levels() {
             return Ok(Vec::new());
         }
@@ -202,14 +208,14 @@ impl Coder<'_> {
         }
         if labels.len() == 1 {
             refuse!(
-                "{} has the one label {}; name all with --levels",
+                "{} has the one label {}; name all with `levels`",
                 column.title,
                 listed(&labels)
             );
         }
         if family == Bernoulli && labels.len() > 2 {
             refuse!(
-                "{} is to be bernoulli but has {} labels: {}; use --missing, or the categorical family",
+                "{} is to be bernoulli but has {} labels: {}; use `missing`, or the categorical family",
                 column.title,
                 labels.len(),
                 listed(&labels)
@@ -218,58 +224,58 @@ impl Coder<'_> {
         Ok(labels)
     }
 
-    fn check_no_text(&self, column: &Column) -> Result<()> {
+    fn check_no_text(&self, column: &Gathered) -> Result<()> {
         if !column.uses.is_empty()
-            && let Some(cell) = column.cite_first(self.line_of, is_text)
+            && let Some(cell) = column.cite_first(self.place_of, is_text)
         {
             refuse!(
-                "{cell}, which is not a number; correct it, name it with --missing, or if it is a \
-                 category list them all with --levels"
+                "{cell}, which is not a number; correct it, name it with `missing`, or if it is a \
+                 category list them all with `levels`"
             );
         }
         Ok(())
     }
 
-    fn check_numbers(&self, column: &Column, family: FamilyKind) -> Result<()> {
+    fn check_numbers(&self, column: &Gathered, family: FamilyKind) -> Result<()> {
         self.check_no_text(column)?;
         if family.is_real() {
-            if let Some(cell) = column.cite_first(self.line_of, |x| x.abs() > limits::MAGNITUDE) {
+            if let Some(cell) = column.cite_first(self.place_of, |x| x.abs() > limits::MAGNITUDE) {
                 refuse!("{cell}, past the limit of {:e}; rescale the column", limits::MAGNITUDE);
             }
             return self.check_bounds(column, family);
         }
         let faulty = |cell: f64| !cell.is_nan() && !number::is_count(cell, limits::COUNT);
-        if let Some(cell) = column.cite_first(self.line_of, faulty) {
+        if let Some(cell) = column.cite_first(self.place_of, faulty) {
             refuse!(
                 "{cell}, but a {family} count is a whole number from 0 to {}; correct it, or name \
-                 it with --missing",
+                 it with `missing`",
                 limits::COUNT
             );
         }
         Ok(())
     }
 
-    fn check_bounds(&self, column: &Column, kind: FamilyKind) -> Result<()> {
+    fn check_bounds(&self, column: &Gathered, kind: FamilyKind) -> Result<()> {
         let family = kind.specimen();
         let (has_zeros, [low, high]) = (Zeros::suit(&*family), family.bounds());
         let is_outside = |x: f64| !(x.is_nan() || family.supports(x, 1.0) || has_zeros && x == 0.0);
-        let Some(cell) = column.cite_first(self.line_of, is_outside) else { return Ok(()) };
+        let Some(cell) = column.cite_first(self.place_of, is_outside) else { return Ok(()) };
         let range = match family.period() {
             Some(360.0) => "an angle within 360 degrees of 0".into(),
             Some(_) => "an angle within 2π radians of 0 (for degrees, use vonmises_degrees)".into(),
             None if has_zeros => "0 or positive".into(),
             None => format!("strictly between {low} and {high}"),
         };
-        refuse!("{cell}, but a {kind} value is {range}; correct it, or name it with --missing")
+        refuse!("{cell}, but a {kind} value is {range}; correct it, or name it with `missing`")
     }
 
     /// Checks that no count is above its trials, and returns the trials if they are fixed.
-    fn check_trials(&self, column: &Column, saved: Option<u64>) -> Result<Option<u64>> {
+    fn check_trials(&self, column: &Gathered, saved: Option<u64>) -> Result<Option<u64>> {
         let fixed = match self.request.options.trials {
             Some(Trials::Fixed(trials)) => Some(trials),
             Some(Trials::Column(_)) => None,
             None if saved.is_some() => saved,
-            None => misuse!("a binomial channel needs --trials, with a column or a number"),
+            None => misuse!("a binomial channel needs `trials`, with a column or a number"),
         };
         if let Some(trials) = self.trials {
             trials.check_decimal_marks(self.semicolons)?;
@@ -278,10 +284,10 @@ impl Coder<'_> {
         for (index, &count) in column.cells.iter().enumerate().filter(|cell| !cell.1.is_nan()) {
             let trials = self.trials.map_or(fixed.unwrap_or(0) as f64, |all| all.cells[index]);
             if trials.is_nan() {
-                refuse!("{}, but its trials are missing", column.cite(index, self.line_of));
+                refuse!("{}, but its trials are missing", column.cite(index, self.place_of));
             }
             if count > trials {
-                refuse!("{}, more than its {trials} trials", column.cite(index, self.line_of));
+                refuse!("{}, more than its {trials} trials", column.cite(index, self.place_of));
             }
         }
         Ok(fixed)

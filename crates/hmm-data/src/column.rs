@@ -4,6 +4,7 @@ use super::cell::{Missing, is_spreadsheet_error};
 use super::error::{quoted, refuse};
 use super::names::Interner;
 use super::number::{self, NumberReader};
+use super::record::{Cell, Place};
 use super::{DataOptions, Result, limits};
 
 /// A text cell is a NaN whose low bits number its spelling.
@@ -14,7 +15,7 @@ pub(super) fn spelling_of(cell: f64) -> Option<usize> {
     (cell.to_bits() >> 48 == TEXT >> 48).then(|| cell.to_bits() as u32 as usize)
 }
 
-pub(super) struct Column {
+pub(super) struct Gathered {
     /// How messages refer to the column.
     pub title: String,
     pub cells: Vec<f64>,
@@ -25,7 +26,7 @@ pub(super) struct Column {
     missing: Missing,
 }
 
-impl Column {
+impl Gathered {
     pub fn new(title: String, options: &DataOptions) -> Self {
         Self {
             title,
@@ -47,34 +48,38 @@ impl Column {
     }
 
     #[inline]
-    pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
-        let cell = match self.numbers.read(text, line) {
+    pub fn push(&mut self, cell: Cell, place: Place) -> Result<()> {
+        let number = match cell {
+            Cell::Text(text) => self.numbers.read(text, place),
+            typed => typed.number(),
+        };
+        let cell = match number {
             Some(number) if self.missing.has_number(number) => f64::NAN,
             Some(number) => number,
-            None => self.text_cell(text, line)?,
+            None => self.text_cell(&cell.spelled(), place)?,
         };
         self.cells.push(cell);
         Ok(())
     }
 
-    fn text_cell(&mut self, text: &str, line: u32) -> Result<f64> {
+    fn text_cell(&mut self, text: &str, place: Place) -> Result<f64> {
         let spelling = match self.spellings.find(text) {
             Some(spelling) => spelling,
             None if self.missing.has_text(text) => return Ok(f64::NAN),
             None if is_spreadsheet_error(text) => refuse!(
-                "line {line}: {} has the spreadsheet error {}; correct it, or name it with --missing",
+                "{place}: {} has the spreadsheet error {}; correct it, or name it with `missing`",
                 self.title,
                 quoted(text)
             ),
             None if text.contains('\0') => refuse!(
-                "line {line}: {} has {}, which is no label; save the file as \"CSV UTF-8\", or use \
-                 --encoding",
+                "{place}: {} has {}, which is no label; save the file as \"CSV UTF-8\", or use \
+                 `encoding`",
                 self.title,
                 quoted(text)
             ),
             // The margin is for labels that are spelled in several ways.
             None if self.uses.len() == 10 * limits::CATEGORIES => refuse!(
-                "line {line}: {} has text such as {} that is not a number, and more labels than \
+                "{place}: {} has text such as {} that is not a number, and more labels than \
                  the limit of {}",
                 self.title,
                 quoted(text),
@@ -98,8 +103,8 @@ impl Column {
         self.cells.iter().copied().filter(|cell| !cell.is_nan())
     }
 
-    /// The start of a message about a cell: its line, its column and what it holds.
-    pub fn cite(&self, index: usize, line_of: LineOf) -> String {
+    /// The start of a message about a cell: its row, its column and what it holds.
+    pub fn cite(&self, index: usize, place_of: PlaceOf) -> String {
         let cell = self.cells[index];
         let shown = match spelling_of(cell) {
             Some(spelling) => quoted(self.spellings.names.at(spelling)),
@@ -107,27 +112,27 @@ impl Column {
             None if cell.abs() > 1e20 => format!("{cell:e}"),
             None => cell.to_string(),
         };
-        format!("line {}: {} has {shown}", line_of(index), self.title)
+        format!("{}: {} has {shown}", place_of(index), self.title)
     }
 
     /// The citation of the first cell that is `faulty`.
-    pub fn cite_first(&self, line_of: LineOf, faulty: impl Fn(f64) -> bool) -> Option<String> {
-        self.cells.iter().position(|&cell| faulty(cell)).map(|index| self.cite(index, line_of))
+    pub fn cite_first(&self, place_of: PlaceOf, faulty: impl Fn(f64) -> bool) -> Option<String> {
+        self.cells.iter().position(|&cell| faulty(cell)).map(|index| self.cite(index, place_of))
     }
 
     /// The cells as frequencies.
-    pub fn into_weights(self, semicolons: bool, line_of: LineOf) -> Result<Vec<u64>> {
+    pub fn into_weights(self, semicolons: bool, place_of: PlaceOf) -> Result<Vec<u64>> {
         const LIMIT: u64 = hmm_core::Panel::MAX_WEIGHT;
         self.check_decimal_marks(semicolons)?;
-        if let Some(cell) = self.cite_first(line_of, |cell| !number::is_count(cell, LIMIT)) {
+        if let Some(cell) = self.cite_first(place_of, |cell| !number::is_count(cell, LIMIT)) {
             refuse!(
                 "{cell}, but a weight is a whole number of copies from 0 to {LIMIT}; survey \
-                 weights are not frequencies, so leave out --weight for those"
+                 weights are not frequencies, so leave out `weight` for those"
             );
         }
         Ok(self.cells.into_iter().map(|weight| weight as u64).collect())
     }
 }
 
-/// The line of the file that holds the cell with an index.
-pub(super) type LineOf<'a> = &'a dyn Fn(usize) -> u32;
+/// The row that holds the cell with an index.
+pub(super) type PlaceOf<'a> = &'a dyn Fn(usize) -> Place;

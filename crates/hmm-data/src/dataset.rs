@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{quoted, refuse};
 use super::names::Names;
+use super::record::Numbering;
 use super::timeline::Timeline;
 use super::{Result, Schema, limits};
 
@@ -43,6 +44,8 @@ pub(super) struct Origins {
     pub ids: Names,
     /// Long: one a step, 0 if inserted. Wide: one a sequence.
     pub lines: Vec<u32>,
+    #[serde(default)]
+    pub numbering: Numbering,
     /// Long: of the whole panel. Wide: of the columns.
     pub timeline: Timeline,
     /// Wide: the name of each step's column, unless the step was inserted.
@@ -83,7 +86,8 @@ impl Dataset {
         }
     }
 
-    /// The line of the file that holds a step of the panel; `None` for a row that was inserted.
+    /// The line of the file, or the row of the frame, that holds a step of the panel;
+    /// `None` for a row that was inserted.
     pub fn line(&self, step: usize) -> Option<u32> {
         let index = match self.layout {
             Layout::Long => step,
@@ -99,7 +103,9 @@ impl Dataset {
     /// If there is no such step.
     pub fn cite(&self, step: usize) -> String {
         let (sequence, position) = self.panel.locate(step);
-        let line = self.line(step).map_or("a skipped time".into(), |line| format!("line {line}"));
+        let numbering = self.origins.numbering;
+        let line =
+            self.line(step).map_or("a skipped time".into(), |at| numbering.at(at).to_string());
         format!(
             "{line} (id {}, time {})",
             quoted(&self.id(sequence)),

@@ -1,5 +1,9 @@
 //! Why a table was not read.
 
+use super::Message;
+
+pub(super) type Result<T> = std::result::Result<T, TableError>;
+
 /// Why a table was not read. The message names the cause and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]
 pub enum TableError {
@@ -13,26 +17,26 @@ pub enum TableError {
     },
     /// The options contradict each other or the model, whatever the file holds.
     #[error("{0}")]
-    Usage(String),
+    Usage(Message),
     /// The table is faulty, ambiguous or past a limit.
     #[error("{0}")]
-    Data(String),
+    Data(Message),
 }
 
 impl From<hmm_core::Error> for TableError {
     fn from(error: hmm_core::Error) -> Self {
-        Self::Data(error.to_string())
+        Self::Data(error.to_string().into())
     }
 }
 
-/// Returns a [`TableError::Data`].
+/// Returns a [`TableError::Data`], with a [marked](Message::marked) message.
 macro_rules! refuse {
-    ($($message:tt)*) => { return Err($crate::table::TableError::Data(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::TableError::Data($crate::Message::marked(&format!($($message)*)))) };
 }
 
 /// Returns a [`TableError::Usage`].
 macro_rules! misuse {
-    ($($message:tt)*) => { return Err($crate::table::TableError::Usage(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::TableError::Usage($crate::Message::marked(&format!($($message)*)))) };
 }
 
 pub(super) use {misuse, refuse};

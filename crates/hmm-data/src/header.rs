@@ -5,15 +5,25 @@ use rustc_hash::FxHashMap;
 use super::FamilyKind;
 use super::cell::{Key, Missing, fold, is_spreadsheet_error};
 use super::error::{listed, misuse, quoted, refuse};
+use super::record::Record;
 use super::rows::{Row, Text};
 use super::{DataOptions, Result, number};
 
+/// Where the columns' names come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Naming {
+    /// A file has none, so they are `1`, `2`, ...
+    Numbered,
+    Line(u32),
+    /// A frame's own.
+    Given,
+}
+
 /// The names of the columns, and where the data start.
+#[derive(Clone)]
 pub(super) struct Header {
-    /// `1`, `2`, ... if the file has none.
     pub names: Vec<String>,
-    /// The line of the names, if the file has them.
-    pub line: Option<u32>,
+    pub naming: Naming,
     /// The number of title rows.
     pub titles: usize,
     /// Nothing but the look of the row says that it holds names.
@@ -21,9 +31,13 @@ pub(super) struct Header {
 }
 
 impl Header {
+    pub fn is_named(&self) -> bool {
+        self.naming != Naming::Numbered
+    }
+
     /// The columns of that name: as spelled if there is one, otherwise in any letter case.
     pub fn matches(&self, name: &str) -> Vec<usize> {
-        let name = if self.line.is_none() { name.trim_start_matches(['V', 'v']) } else { name };
+        let name = if self.is_named() { name } else { name.trim_start_matches(['V', 'v']) };
         let key = Key::of(name);
         let select = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.names.len()).filter(|&index| same(&self.names[index])).collect()
@@ -37,7 +51,7 @@ impl Header {
     }
 
     pub fn find(&self, name: &str) -> Result<usize> {
-        match (&self.matches(name)[..], self.line) {
+        match (&self.matches(name)[..], self.naming) {
             ([column], _) => Ok(*column),
             ([], _)
                 if let Some((_, family)) =
@@ -46,15 +60,23 @@ impl Header {
             {
                 misuse!("{message}")
             }
-            ([], Some(line)) => refuse!(
+            ([], Naming::Line(line)) => refuse!(
                 "there is no column {}; the columns on line {line} are {}",
                 quoted(name),
                 listed(&self.names)
             ),
-            (_, Some(line)) => refuse!("line {line}: several columns are named {}", quoted(name)),
-            (_, None) => refuse!(
+            (_, Naming::Line(line)) => {
+                refuse!("line {line}: several columns are named {}", quoted(name))
+            }
+            ([], Naming::Given) => refuse!(
+                "there is no column {}; the columns are {}",
+                quoted(name),
+                listed(&self.names)
+            ),
+            (_, Naming::Given) => refuse!("several columns are named {}", quoted(name)),
+            (_, Naming::Numbered) => refuse!(
                 "there is no column {}: with no header, the columns are named 1 to {}; \
-                 if the first row does hold names, use --header",
+                 if the first row does hold names, use `header`",
                 quoted(name),
                 self.names.len()
             ),
@@ -127,7 +149,7 @@ impl Sample {
     fn header_at(&self, index: usize, guessed: bool) -> Header {
         let row = &self.rows[index];
         let names = (0..row.width()).map(|column| row.cell(column).into()).collect();
-        Header { names, line: Some(row.line), titles: index, guessed }
+        Header { names, naming: Naming::Line(row.line), titles: index, guessed }
     }
 
     /// The first row that `fits`, if no row of bare numbers comes before it.
@@ -150,7 +172,7 @@ impl Sample {
                 return Ok(self.header_at(titles, false));
             }
             refuse!(
-                "line {} may be data or may number the columns; use --no-header, or --wide {}..{}",
+                "line {} may be data or may number the columns; use `no_header`, or `wide {}..{}`",
                 first.line,
                 first.cell(0),
                 first.cell(first.width() - 1)
@@ -158,7 +180,7 @@ impl Sample {
         }
         let width = self.rows[titles..].iter().map(Row::width).max().unwrap_or(0);
         let names = (1..=width).map(|column| column.to_string()).collect();
-        Ok(Header { names, line: None, titles, guessed: false })
+        Ok(Header { names, naming: Naming::Numbered, titles, guessed: false })
     }
 }
 

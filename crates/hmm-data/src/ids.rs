@@ -5,29 +5,43 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::{Missing, fold};
+use super::column::PlaceOf;
 use super::error::{quoted, refuse};
 use super::names::{Interner, Names};
+use super::record::{Cell, Place};
 use super::{Result, number};
 
 /// An id with its accents composed.
-pub(super) fn read(id: &str, line: u32) -> Result<Cow<'_, str>> {
+pub(super) fn read(id: Cell<'_>, place: Place) -> Result<Cow<'_, str>> {
+    let id = id.spelled();
     if id.is_empty() {
         refuse!(
-            "line {line}: the id is empty; give every row its id, and delete rows that are not data"
+            "{place}: the id is empty; give every row its id, and delete rows that are not data"
         );
     }
-    Ok(if id.is_ascii() { id.into() } else { id.nfc().collect::<String>().into() })
+    Ok(if id.is_ascii() { id } else { id.nfc().collect::<String>().into() })
 }
 
 #[derive(Default)]
 pub(super) struct Ids {
     spellings: Interner,
     of_row: Vec<u32>,
+    /// The id of the row before if it was typed, which then need not be spelled again.
+    last: Option<Cell<'static>>,
 }
 
 impl Ids {
-    pub fn push(&mut self, id: &str, line: u32) -> Result<()> {
-        let id = read(id, line)?;
+    pub fn push(&mut self, id: Cell, place: Place) -> Result<()> {
+        if self.last == Some(id) {
+            self.of_row.extend(self.of_row.last().copied());
+            return Ok(());
+        }
+        self.last = match id {
+            Cell::Number(number) => Some(Cell::Number(number)),
+            Cell::Integer(integer) => Some(Cell::Integer(integer)),
+            Cell::Text(_) | Cell::Time(_) => None,
+        };
+        let id = read(id, place)?;
         let same = |last: &u32| self.spellings.names.at(*last as usize) == id;
         let repeated = self.of_row.last().copied().filter(same);
         self.of_row.push(repeated.unwrap_or_else(|| self.spellings.intern(&id)));
@@ -35,17 +49,17 @@ impl Ids {
     }
 
     /// The sorted ids, and each row's place among them. Numbers sort by value, before text.
-    pub fn sorted(mut self, as_is: bool, lines: &[u32]) -> Result<(Names, Vec<u32>)> {
+    pub fn sorted(mut self, as_is: bool, place_of_row: PlaceOf) -> Result<(Names, Vec<u32>)> {
         let spellings = std::mem::take(&mut self.spellings).names;
-        let line_of = |id: usize| {
-            lines[self.of_row.iter().position(|&other| other as usize == id).unwrap_or(0)]
+        let place_of = |id: usize| {
+            place_of_row(self.of_row.iter().position(|&other| other as usize == id).unwrap_or(0))
         };
         if let Some(id) = spellings.iter().position(|id| !as_is && Missing::default().has_text(id))
         {
             refuse!(
-                "line {}: the id {} means missing, and such rows would form one sequence; give them \
-                 their ids, or use --as-is if it is a name",
-                line_of(id),
+                "{}: the id {} means missing, and such rows would form one sequence; give them \
+                 their ids, or use `as_is` if it is a name",
+                place_of(id),
                 quoted(spellings.at(id))
             );
         }
@@ -75,10 +89,10 @@ impl Ids {
                 None => names.push(spellings.at(id)),
                 Some(twin) if is_whole(twin) && is_whole(id) => {}
                 Some(twin) => {
-                    let cite = |id| format!("{} on line {}", quoted(spellings.at(id)), line_of(id));
+                    let cite = |id| format!("{} on {}", quoted(spellings.at(id)), place_of(id));
                     refuse!(
                         "the ids {} and {} differ only in spelling; make them alike, or use \
-                         --as-is if they are two sequences",
+                         `as_is` if they are two sequences",
                         cite(twin),
                         cite(id)
                     );

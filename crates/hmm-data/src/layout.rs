@@ -1,24 +1,41 @@
 //! Decides which column plays which part, and walks the data rows.
 
-use super::cell::{Key, Missing, fold};
+use super::cell::{Key, fold};
 use super::error::{listed, misuse, quoted, refuse};
-use super::header::{Header, Sample};
-use super::rows::{Row, Text};
+use super::header::{Header, Naming};
+use super::record::{Numbering, Record};
 use super::{ColumnRange, DataOptions, FamilyKind, Request, Result, Schema, Trials, ValueColumn};
-use super::{limits, suspects};
+use super::{Message, TableError, limits, suspects};
 
 /// The name of a channel whose column has none.
 pub(super) const UNNAMED: &str = "value";
 
+/// A kind of table. The rules need no more of it than names and rows.
+pub(super) trait Source {
+    type Row: Record;
+    const NUMBERING: Numbering;
+
+    /// The names of the columns, and the options [with a model's columns](with_model_columns).
+    fn header(&self, request: Request) -> Result<(Header, DataOptions)>;
+
+    /// Visits each row of data, of which there must be some.
+    fn each_row(&self, plan: &Plan, visit: impl FnMut(&Self::Row) -> Result<()>) -> Result<()>;
+
+    /// Whether semicolons separate the cells, which hints at decimal commas.
+    fn has_semicolons(&self) -> bool {
+        false
+    }
+}
+
 /// A column of observations.
-pub(super) struct Source {
+pub(super) struct ValueSource {
     pub column: usize,
     pub name: String,
     pub family: Option<FamilyKind>,
 }
 
 pub(super) enum Values {
-    Long(Vec<Source>),
+    Long(Vec<ValueSource>),
     /// The columns in order of time, or `None` for whole rows.
     Wide(Option<Vec<usize>>),
 }
@@ -31,21 +48,17 @@ pub(super) struct Plan {
     pub weight: Option<usize>,
     pub trials: Option<usize>,
     pub semicolons: bool,
+    pub numbering: Numbering,
 }
 
 impl Plan {
-    pub fn new(text: &Text, request: Request) -> Result<Self> {
-        let sample = Sample::new(text, request.options)?;
-        let options = &with_model_columns(&sample, request);
-        let named = sample.header_where(|header| names_all(header, options));
-        let header = match named {
-            Some(header) if !options.no_header => header,
-            _ => sample.header(options)?,
-        };
-        if header.line.is_none() && !options.no_header && options.wide.is_some() {
+    pub fn new<S: Source>(source: &S, request: Request) -> Result<Self> {
+        let (header, options) = source.header(request)?;
+        let options = &options;
+        if !header.is_named() && !options.no_header && options.wide.is_some() {
             refuse!(
-                "--wide takes column names, and the first row does not look like names; use \
-                 --header if it is, or --no-header to name the columns 1 to {}",
+                "`wide` takes column names, and the first row does not look like names; use \
+                 `header` if it is, or `no_header` to name the columns 1 to {}",
                 header.names.len()
             );
         }
@@ -60,8 +73,8 @@ impl Plan {
         if let Some(schema) = request.schema {
             match_model(&mut values, schema)?;
         }
-        let semicolons = text.has_semicolons();
-        let plan = Self { header, values, id, time, weight, trials, semicolons };
+        let (semicolons, numbering) = (source.has_semicolons(), S::NUMBERING);
+        let plan = Self { header, values, id, time, weight, trials, semicolons, numbering };
         plan.check_one_part_each()?;
         Ok(plan)
     }
@@ -110,46 +123,22 @@ impl Plan {
         notes
     }
 
-    /// Visits each data row, after checking its shape.
-    pub fn scan(
+    /// Visits each data row, and refuses a row of totals.
+    pub fn scan<S: Source>(
         &self,
-        text: &Text,
+        source: &S,
         options: &DataOptions,
-        mut visit: impl FnMut(&Row) -> Result<()>,
+        mut visit: impl FnMut(&S::Row) -> Result<()>,
     ) -> Result<()> {
-        let mut rows = text.rows();
-        for _ in 0..self.header.titles + usize::from(self.header.line.is_some()) {
-            rows.advance()?;
-        }
-        let width = self.header.names.len();
-        let (may_be_short, may_be_long) = match self.values {
-            Values::Long(_) => (false, false),
-            Values::Wide(_) => (true, self.header.line.is_none()),
-        };
-        let mut totals = suspects::TotalsLabels::default();
-        let mut count = 0;
-        while let Some(row) = rows.advance()? {
+        let (mut totals, mut count) = (suspects::TotalsLabels::default(), 0);
+        source.each_row(self, |row| {
             if !options.as_is {
                 totals.watch(row, self.id)?;
             }
-            let long = row.len() > width && row.width() > width;
-            if (long && !may_be_long) || (row.len() < width && !may_be_short) {
-                refuse!(
-                    "line {} has {} cells but the table has {width} columns; look for a stray \
-                     separator, a decimal comma without quotes, or a line that is not data",
-                    row.line,
-                    row.len()
-                );
-            }
             count += 1;
             limits::check_steps(count)?;
-            visit(row)?;
-        }
-        if count == 0 {
-            refuse!(
-                "the file has a header but no rows of data; if that row is data, use --no-header"
-            );
-        }
+            visit(row)
+        })?;
         totals.finish()
     }
 }
@@ -158,32 +147,22 @@ const ID_NAMES: &[&str] = &["id", "subject", "series", "sequence", "participant"
 const TIME_NAMES: &[&str] = &["time", "date", "year", "wave", "day", "t", "age"];
 
 fn likely(header: &Header, names: &[&str]) -> Option<usize> {
-    let header = Some(header).filter(|header| header.line.is_some())?;
+    let header = Some(header).filter(|header| header.is_named())?;
     names.iter().find_map(|name| header.names.iter().position(|other| fold(other) == *name))
 }
 
-fn names_all(header: &Header, options: &DataOptions) -> bool {
-    match &options.wide {
-        Some(range) => range.readings().any(|(first, last)| header.has(first) && header.has(last)),
-        None => {
-            let values = options.values.iter().map(|value| &value.name);
-            let mut names = values.chain(&options.id).chain(&options.time);
-            !options.values.is_empty() && names.all(|name| header.has(name))
-        }
-    }
-}
-
 /// With no layout given, a model's channels pick their columns, and `id` and `time` with them.
-fn with_model_columns(sample: &Sample, request: Request) -> DataOptions {
+/// `header_where` finds a header that passes a test.
+pub(super) fn with_model_columns(
+    request: Request,
+    header_where: impl FnOnce(&dyn Fn(&Header) -> bool) -> Option<Header>,
+) -> DataOptions {
     let mut options = request.options.clone();
     if let Some(Schema { channels, .. }) = request.schema
         && options.values.is_empty()
         && options.wide.is_none()
     {
-        let header = sample.header_where(|header| channels.iter().all(|one| header.has(&one.name)));
-        let header = header.filter(|header| {
-            channels.len() > 1 || holds_names(header, sample, &options, &channels[0].levels)
-        });
+        let header = header_where(&|header| channels.iter().all(|one| header.has(&one.name)));
         if header.is_some() || channels.len() > 1 {
             let names = channels.iter().map(|channel| channel.name.clone());
             options.values = names.map(|name| ValueColumn { name, family: None }).collect();
@@ -198,23 +177,11 @@ fn with_model_columns(sample: &Sample, request: Request) -> DataOptions {
     options
 }
 
-/// Whether a row with a channel's name in it is the header, and not a title or a row of its labels.
-fn holds_names(row: &Header, sample: &Sample, options: &DataOptions, levels: &[String]) -> bool {
-    let is_label = |name: &String| {
-        Missing::new(&options.missing).has_text(name)
-            || levels.iter().any(|level| Key::of(level) == Key::of(name))
-    };
-    sample.header(options).is_ok_and(|usual| {
-        usual.titles == row.titles
-            && (usual.line.is_some() || !(options.no_header || row.names.iter().all(is_label)))
-    })
-}
-
 fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Values> {
     let source = |column: usize, family| {
-        let unnamed = header.line.is_none() && options.values.len() < 2;
+        let unnamed = !header.is_named() && options.values.len() < 2;
         let name = if unnamed { UNNAMED.into() } else { header.names[column].clone() };
-        Source { column, name, family }
+        ValueSource { column, name, family }
     };
     if let Some(range) = &options.wide {
         let found = range.readings().find(|(first, last)| header.has(first) && header.has(last));
@@ -227,8 +194,8 @@ fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Va
     let plain = options.id.is_none() && options.time.is_none() && options.weight.is_none();
     match &options.values[..] {
         [] if header.names.len() == 1 => Ok(Values::Long(vec![source(0, None)])),
-        [] if header.line.is_none() && plain => Ok(Values::Wide(None)),
-        [] => refuse!("{}", ask_for_layout(header, request)),
+        [] if !header.is_named() && plain => Ok(Values::Wide(None)),
+        [] => Err(TableError::Data(ask_for_layout(header, request))),
         values => {
             let find = |value: &ValueColumn| Ok(source(header.find(&value.name)?, value.family));
             values.iter().map(find).collect::<Result<_>>().map(Values::Long)
@@ -236,7 +203,7 @@ fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Va
     }
 }
 
-fn ask_for_layout(header: &Header, request: Request) -> String {
+fn ask_for_layout(header: &Header, request: Request) -> Message {
     let (options, names) = (request.options, &header.names);
     let part = |given: &Option<String>, usual| {
         given.clone().or_else(|| likely(header, usual).map(|column| names[column].clone()))
@@ -253,24 +220,25 @@ fn ask_for_layout(header: &Header, request: Request) -> String {
     let stem = |name: &str| name.replace(|sign: char| sign.is_ascii_digit(), "");
     let numbered = free.chunk_by(|a, b| stem(a) == stem(b)).max_by_key(|run| run.len());
     let first = free.first().copied().unwrap_or("COL");
-    let mut message =
+    let question =
         format!("say which columns hold the observations. The columns are {}.", listed(names));
-    message += "\nFor one observation a row:";
-    message += &request.suggest(|options| {
+    let long = request.suggest("For one observation a row", |options| {
         options.values = vec![ValueColumn { name: first.into(), family: None }];
         (options.id, options.time) = (id, time);
     });
+    let mut message = Message::from(question).then(long);
     if let Some([first, .., last]) = numbered {
-        message += "\nFor one sequence a row:";
-        message += &request.suggest(|options| {
+        message = message.then(request.suggest("For one sequence a row", |options| {
             options.wide = Some(ColumnRange(format!("{first}..{last}")));
-            (options.time, options.no_header) = (None, header.line.is_none());
-        });
+            (options.time, options.no_header) = (None, !header.is_named());
+        }));
     } else if free.len() > 1 {
-        message += "\nFor one sequence a row, name its columns with --wide FIRST..LAST.";
+        let wide = "\nFor one sequence a row, name its columns with `wide FIRST..LAST`.";
+        message = message.then(Message::marked(wide));
     }
-    if let Some(line) = header.line {
-        message += &format!("\nIf line {line} is data, use --no-header.");
+    if let Naming::Line(line) = header.naming {
+        let headerless = format!("\nIf line {line} is data, use `no_header`.");
+        message = message.then(Message::marked(&headerless));
     }
     message
 }
@@ -281,7 +249,7 @@ fn match_model(values: &mut Values, schema: &Schema) -> Result<()> {
     let sources = match values {
         Values::Long(sources) if sources.len() == names.len() => sources,
         Values::Wide(_) if names.len() == 1 => return Ok(()),
-        _ => misuse!("give one --value for each of the model's channels: {}", listed(&names)),
+        _ => misuse!("give one `value` for each of the model's channels: {}", listed(&names)),
     };
     for (place, name) in names.iter().enumerate() {
         let exact = sources.iter().position(|source| source.name == *name);

@@ -3,13 +3,14 @@
 use rustc_hash::FxHashSet;
 use unicode_normalization::UnicodeNormalization;
 
-use super::cell::{Key, Missing, clean};
-use super::column::{Column, LineOf, spelling_of};
-use super::error::{listed, misuse, quoted, refuse};
+use super::cell::{Key, sorted_keys};
+use super::column::{Gathered, PlaceOf, spelling_of};
+use super::error::{listed, misuse, refuse};
+use super::schema::levels_fault;
 use super::{FamilyKind, Result, limits, number};
 
 /// The distinct labels in sort order, each in its commonest spelling.
-pub(super) fn distinct(column: &Column) -> Result<Vec<String>> {
+pub(super) fn distinct(column: &Gathered) -> Result<Vec<String>> {
     let mut numbers = FxHashSet::default();
     // Small codes are nearly all there ever is, and need no hashing.
     let mut small = [false; 64];
@@ -37,7 +38,7 @@ pub(super) fn distinct(column: &Column) -> Result<Vec<String>> {
 }
 
 /// The usual coding of two outcomes that holds all the column's cells, if one does.
-pub(super) fn binary(column: &Column) -> Option<Vec<String>> {
+pub(super) fn binary(column: &Gathered) -> Option<Vec<String>> {
     let fits = |pair: &[f64; 2]| {
         number::all(&column.cells, |x| x.is_nan() | (x == pair[0]) | (x == pair[1]))
     };
@@ -45,35 +46,14 @@ pub(super) fn binary(column: &Column) -> Option<Vec<String>> {
     column.uses.is_empty().then(|| pair.map(|level| level.to_string()).into())
 }
 
-fn sorted_keys(labels: &[String]) -> Vec<(Key, usize)> {
-    let mut keys: Vec<(Key, usize)> = labels.iter().map(|label| Key::of(label)).zip(0..).collect();
-    keys.sort_by(|a, b| a.0.order(&b.0));
-    keys
-}
-
-/// Why a table could not be read with these levels, if it could not.
-pub(super) fn fault(family: FamilyKind, levels: &[String]) -> Option<String> {
-    let most = if family == FamilyKind::Bernoulli { 2 } else { limits::CATEGORIES };
-    if !(2..=most).contains(&levels.len()) {
-        let allowed = if most == 2 { "2".into() } else { format!("2 to {most}") };
-        return Some(format!("a {family} channel has {allowed} levels, not {}", levels.len()));
-    }
-    if let Some(level) = levels.iter().find(|level| Missing::default().has_text(clean(level))) {
-        return Some(format!("the level {} would be read as missing; rename it", quoted(level)));
-    }
-    let keys = sorted_keys(levels);
-    let twins = keys.windows(2).find(|pair| pair[0].0 == pair[1].0)?;
-    Some(format!("the level {} is given twice", quoted(&levels[twins[1].1])))
-}
-
 /// Replaces each cell by the place of its label among `levels`.
 pub(super) fn encode(
-    column: &mut Column,
+    column: &mut Gathered,
     family: FamilyKind,
     levels: &[String],
-    line_of: LineOf,
+    place_of: PlaceOf,
 ) -> Result<()> {
-    if let Some(fault) = fault(family, levels) {
+    if let Some(fault) = levels_fault(family, levels) {
         misuse!("{fault}");
     }
     let keys = sorted_keys(levels);
@@ -99,8 +79,8 @@ pub(super) fn encode(
         };
         let Some(code) = code else {
             refuse!(
-                "{}, which is not among the levels {}; correct it, or name it with --missing",
-                column.cite(index, line_of),
+                "{}, which is not among the levels {}; correct it, or name it with `missing`",
+                column.cite(index, place_of),
                 listed(levels)
             );
         };

@@ -19,7 +19,7 @@ pub(super) fn check_steps(steps: usize) -> super::Result<()> {
     if steps > STEPS {
         super::error::refuse!(
             "the data have more than {STEPS} steps, gaps included, which is the limit; \
-             check the times, or use --step"
+             check the times, or use `step`"
         );
     }
     Ok(())

@@ -4,25 +4,25 @@ use hmm_core::Panel;
 
 use super::cell::Key;
 use super::coding::{self, Coder};
-use super::column::Column;
+use super::column::{Gathered, PlaceOf};
 use super::dataset::{Dataset, Layout, Origins};
 use super::error::{quoted, refuse};
 use super::ids::Ids;
-use super::layout::{Plan, Source};
+use super::layout::{Plan, Source, ValueSource};
 use super::names::Names;
-use super::rows::Text;
+use super::record::{Cell, Numbering, Record};
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
 use super::{ChannelSchema, Request, Result, Schema, suspects};
 
 /// The columns in use, in file order.
 pub(super) struct Cells<'a> {
-    sources: &'a [Source],
-    values: Vec<Column>,
+    sources: &'a [ValueSource],
+    values: Vec<Gathered>,
     ids: Ids,
     times: TimeReader,
-    weights: Option<Column>,
-    trials: Option<Column>,
+    weights: Option<Gathered>,
+    trials: Option<Gathered>,
     lines: Vec<u32>,
     blanks: usize,
     leading_blanks: u32,
@@ -30,60 +30,60 @@ pub(super) struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     pub fn gather(
-        text: &Text,
+        table: &impl Source,
         plan: &Plan,
-        sources: &'a [Source],
+        sources: &'a [ValueSource],
         request: Request,
     ) -> Result<Self> {
         let options = request.options;
         let mut cells = Self {
             sources,
-            values: sources.iter().map(|source| Column::named(&source.name, options)).collect(),
+            values: sources.iter().map(|source| Gathered::named(&source.name, options)).collect(),
             ids: Ids::default(),
             times: TimeReader::new(request),
-            weights: plan.weight.map(|column| Column::of_weights(plan.name(column), options)),
-            trials: plan.trials.map(|column| Column::named(plan.name(column), options)),
+            weights: plan.weight.map(|column| Gathered::of_weights(plan.name(column), options)),
+            trials: plan.trials.map(|column| Gathered::named(plan.name(column), options)),
             lines: Vec::new(),
             blanks: 0,
             leading_blanks: 0,
         };
-        plan.scan(text, options, |row| {
-            if plan.header.names.len() == 1 && !cells.lines.is_empty() {
-                for line in row.line - row.blanks_before..row.line {
-                    cells.values[0].push("", line)?;
+        plan.scan(table, options, |row| {
+            let place = row.place();
+            if plan.header.names.len() == 1 && cells.lines.is_empty() {
+                cells.leading_blanks = row.blanks_before();
+            } else if plan.header.names.len() == 1 {
+                for line in place.number - row.blanks_before()..place.number {
+                    cells.values[0].push(Cell::EMPTY, Numbering::Lines.at(line))?;
                     cells.lines.push(line);
                     cells.blanks += 1;
                 }
             }
-            if plan.header.names.len() == 1 && cells.lines.is_empty() {
-                cells.leading_blanks = row.blanks_before;
-            }
             for (source, column) in sources.iter().zip(&mut cells.values) {
-                column.push(row.cell(source.column), row.line)?;
+                column.push(row.value(source.column), place)?;
             }
             for (at, column) in
                 [(plan.weight, &mut cells.weights), (plan.trials, &mut cells.trials)]
             {
                 if let (Some(at), Some(column)) = (at, column) {
-                    column.push(row.cell(at), row.line)?;
+                    column.push(row.value(at), place)?;
                 }
             }
-            plan.id.map_or(Ok(()), |at| cells.ids.push(row.cell(at), row.line))?;
-            plan.time.map_or(Ok(()), |at| cells.times.push(row.cell(at), row.line))?;
-            cells.lines.push(row.line);
+            plan.id.map_or(Ok(()), |at| cells.ids.push(row.value(at), place))?;
+            plan.time.map_or(Ok(()), |at| cells.times.push(row.value(at), place))?;
+            cells.lines.push(place.number);
             Ok(())
         })?;
         Ok(cells)
     }
 
     fn code(&mut self, plan: &Plan, request: Request) -> Result<Vec<ChannelSchema>> {
-        let line_of = &|row: usize| self.lines[row];
+        let place_of = &|row: usize| plan.numbering.at(self.lines[row]);
         let coder =
-            Coder { request, line_of, semicolons: plan.semicolons, trials: self.trials.as_ref() };
+            Coder { request, place_of, semicolons: plan.semicolons, trials: self.trials.as_ref() };
         let mut channels = Vec::new();
         for (place, (source, column)) in self.sources.iter().zip(&mut self.values).enumerate() {
             if !request.options.as_is && plan.time.is_none() {
-                suspects::check_sums(&column.cells, 1, line_of(self.lines.len() - 1))?;
+                suspects::check_sums(&column.cells, 1, place_of(self.lines.len() - 1))?;
             }
             let name = Key::of(&source.name);
             if plan.header.guessed
@@ -91,7 +91,7 @@ impl<'a> Cells<'a> {
             {
                 let name = quoted(&source.name);
                 refuse!(
-                    "{name} is in the first row and among the labels; use --header or --no-header"
+                    "{name} is in the first row and among the labels; use `header` or `no_header`"
                 );
             }
             channels.push(coder.code(column, place, &source.name, source.family)?);
@@ -102,7 +102,8 @@ impl<'a> Cells<'a> {
 
     pub fn into_dataset(mut self, plan: &Plan, request: Request) -> Result<Dataset> {
         let channels = self.code(plan, request)?;
-        let (ids, sequence_of) = self.ids.sorted(request.options.as_is, &self.lines)?;
+        let place_of = &|row: usize| plan.numbering.at(self.lines[row]);
+        let (ids, sequence_of) = self.ids.sorted(request.options.as_is, place_of)?;
         let times = plan.time.map(|_| self.times.finish(plan.semicolons)).transpose()?;
         let order = Order::new(
             sequence_of,
@@ -110,22 +111,23 @@ impl<'a> Cells<'a> {
             times.as_ref().map(|times| &times.1[..]),
             self.lines.len(),
         );
-        let line_of = &|row: usize| self.lines[row];
-        let weights = self.weights.map(|column| column.into_weights(plan.semicolons, line_of));
+        let weights = self.weights.map(|column| column.into_weights(plan.semicolons, place_of));
         let weights = weights.transpose()?;
         let lines = order.apply(self.lines);
-        let weights = weights.map(|all| order.one_weight_each(all, &lines)).transpose()?;
+        let sorted_place = &|row: usize| plan.numbering.at(lines[row]);
+        let weights = weights.map(|all| order.one_weight_each(all, sorted_place)).transpose()?;
         let grid = match times {
             Some((notation, times)) => {
                 let times = &order.apply(times);
-                order.check_distinct(times, &lines, plan.id.is_some())?;
-                let cite = &|row: usize| format!("line {}", lines[row]);
+                order.check_distinct(times, sorted_place, plan.id.is_some())?;
+                let cite = &|row: usize| sorted_place(row).to_string();
                 TimedRows { notation, times, counts: &order.counts, cite }.grid(request)?
             }
             None => Grid::untimed(order.counts.clone()),
         };
 
-        let arrange = |column: Column| grid.spread(order.apply(column.cells), f64::NAN);
+        // Any column with a cell a row becomes one with a cell a step in this way.
+        let arrange = |column: Gathered| grid.spread(order.apply(column.cells), f64::NAN);
         let trials = self.trials.map(arrange).transpose()?;
         let cells = (channels.iter().zip(self.values))
             .map(|(schema, column)| coding::channel(schema, arrange(column)?, trials.as_deref()))
@@ -149,7 +151,13 @@ impl<'a> Cells<'a> {
         }
         let schema = Schema { channels, step: grid.timeline.step };
         let (lines, inserted) = (grid.spread(lines, 0)?, grid.inserted());
-        let origins = Origins { ids, lines, timeline: grid.timeline, columns: Vec::new() };
+        let origins = Origins {
+            ids,
+            lines,
+            numbering: plan.numbering,
+            timeline: grid.timeline,
+            columns: Vec::new(),
+        };
         Ok(Dataset { panel, schema, layout: Layout::Long, inserted, notes, origins })
     }
 }
@@ -209,26 +217,26 @@ impl Order {
         })
     }
 
-    fn check_distinct(&self, times: &[f64], lines: &[u32], has_id: bool) -> Result<()> {
+    fn check_distinct(&self, times: &[f64], place_of: PlaceOf, has_id: bool) -> Result<()> {
         let Some(row) = self.find_pair(|a, b| times[a] == times[b]) else { return Ok(()) };
-        let (first, second) = (lines[row - 1], lines[row]);
+        let (first, second) = (place_of(row - 1), place_of(row));
         if has_id {
-            refuse!("line {first} and line {second} have the same id and time; keep one of them");
+            refuse!("{first} and {second} have the same id and time; keep one of them");
         }
         refuse!(
-            "line {first} and line {second} have the same time; if they belong to different \
-             sequences, name the column that tells them apart with --id"
+            "{first} and {second} have the same time; if they belong to different \
+             sequences, name the column that tells them apart with `id`"
         )
     }
 
-    fn one_weight_each(&self, weights: Vec<u64>, lines: &[u32]) -> Result<Vec<u64>> {
+    fn one_weight_each(&self, weights: Vec<u64>, place_of: PlaceOf) -> Result<Vec<u64>> {
         let weights = self.apply(weights);
         if let Some(row) = self.find_pair(|a, b| weights[a] != weights[b]) {
             refuse!(
-                "line {} and line {} give one sequence the weights {} and {}; a weight is the \
+                "{} and {} give one sequence the weights {} and {}; a weight is the \
                  frequency of a whole sequence, and survey weights are not frequencies",
-                lines[row - 1],
-                lines[row],
+                place_of(row - 1),
+                place_of(row),
                 weights[row - 1],
                 weights[row]
             );

@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Result;
 use super::error::{quoted, refuse};
+use super::record::Place;
 
 /// The mark before a number's fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 pub enum Decimal {
     /// 1,234.5
     Point,
@@ -75,7 +77,7 @@ fn marked(text: &str, mark: Decimal) -> Option<f64> {
 /// What a column has shown of one decimal mark.
 #[derive(Default)]
 struct Evidence {
-    first: Option<(u32, String)>,
+    first: Option<(Place, String)>,
     /// Some cell cannot be read with the other mark.
     certain: bool,
 }
@@ -95,17 +97,17 @@ impl NumberReader {
     }
 
     #[inline]
-    pub fn read(&mut self, text: &str, line: u32) -> Option<f64> {
+    pub fn read(&mut self, text: &str, place: Place) -> Option<f64> {
         match text.as_bytes() {
             [digit @ b'0'..=b'9'] => {
                 self.has_unmarked = true;
                 Some(f64::from(digit - b'0'))
             }
-            _ => self.read_longer(text, line),
+            _ => self.read_longer(text, place),
         }
     }
 
-    fn read_longer(&mut self, text: &str, line: u32) -> Option<f64> {
+    fn read_longer(&mut self, text: &str, place: Place) -> Option<f64> {
         use Decimal::{Comma, Point};
         match self.given {
             Some(Point) => return plain(text).or_else(|| marked(text, Point)),
@@ -126,19 +128,19 @@ impl NumberReader {
         }
         let (evidence, other) =
             if mark == Point { (&mut self.point, Comma) } else { (&mut self.comma, Point) };
-        evidence.first.get_or_insert_with(|| (line, text.into()));
+        evidence.first.get_or_insert_with(|| (place, text.into()));
         evidence.certain = evidence.certain || marked(text, other).is_none();
         Some(number)
     }
 
     /// Refuses a column where `1,234` or `1.234` may have been misread.
     pub fn finish(&self, semicolons: bool) -> Result<()> {
-        const REMEDY: &str = "name the decimal mark with --decimal point or --decimal comma";
+        const REMEDY: &str = "name the decimal mark with `decimal point` or `decimal comma`";
         // Beside 987, a 1.234 is likely to be thousands.
         let thousands_likely = self.has_unmarked;
-        let (line, text) = match (&self.point.first, &self.comma.first) {
-            (Some((line, text)), Some((other_line, other))) => refuse!(
-                "line {line} has {} but line {other_line} has {}; correct one, or {REMEDY}",
+        let (place, text) = match (&self.point.first, &self.comma.first) {
+            (Some((place, text)), Some((other_place, other))) => refuse!(
+                "{place} has {} but {other_place} has {}; correct one, or {REMEDY}",
                 quoted(text),
                 quoted(other)
             ),
@@ -146,6 +148,6 @@ impl NumberReader {
             (None, Some(cell)) if !self.comma.certain && (!semicolons || thousands_likely) => cell,
             _ => return Ok(()),
         };
-        refuse!("line {line}: {} may be a fraction or thousands; {REMEDY}", quoted(text))
+        refuse!("{place}: {} may be a fraction or thousands; {REMEDY}", quoted(text))
     }
 }

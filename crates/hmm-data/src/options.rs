@@ -1,70 +1,76 @@
-//! The data options of the command line.
+//! How to read a table.
 
 use std::str::FromStr;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::error::misuse;
-use super::{Decimal, FamilyKind, Result, Step, limits};
-use crate::output::shell;
+use super::{Decimal, FamilyKind, Result, Setting, Step, limits};
 
 /// How to read a table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
-#[command(next_help_heading = "Data options", about = None, long_about = None)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[cfg_attr(feature = "clap", command(next_help_heading = "Data options", about = None, long_about = None))]
 pub struct DataOptions {
     /// Long layout: a column of observations, one a row. Repeat it to add channels
-    #[arg(long = "value", value_name = "COL[:FAMILY]")]
+    #[cfg_attr(feature = "clap", arg(long = "value", value_name = "COL[:FAMILY]"))]
     pub values: Vec<ValueColumn>,
     /// The column that says which sequence a row belongs to. Without it, rows form one series
-    #[arg(long, value_name = "COL")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub id: Option<String>,
     /// The column of times, as numbers or dates. Without it, rows are taken in file order
-    #[arg(long, value_name = "COL")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub time: Option<String>,
     /// Wide layout: one sequence a row, in the columns named FIRST to LAST
-    #[arg(long, value_name = "FIRST..LAST", allow_hyphen_values = true)]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "FIRST..LAST", allow_hyphen_values = true)
+    )]
     pub wide: Option<ColumnRange>,
     /// The column of whole-number frequencies: weight w counts as w copies of the sequence
-    #[arg(long, value_name = "COL")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub weight: Option<String>,
     /// The family of every channel that names none. Without it, the values decide
-    #[arg(long, value_name = "FAMILY", ignore_case = true)]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FAMILY", ignore_case = true))]
     pub family: Option<FamilyKind>,
     /// The trials of binomial values: a column, or one number for all
-    #[arg(long, value_name = "COL|N")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL|N"))]
     pub trials: Option<Trials>,
     /// The time between steps: a number (days, for dates), month, weekday, a span such as 15min,
     /// or row to take each row as one step. Without it, the commonest gap
-    #[arg(long, value_name = "N|month|weekday|row")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N|month|weekday|row"))]
     pub step: Option<Step>,
     /// A cell that means missing, besides an empty one, NA, NaN and n/a. Repeatable
-    #[arg(long, value_name = "TOKEN", allow_hyphen_values = true)]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "TOKEN", allow_hyphen_values = true))]
     pub missing: Vec<String>,
     /// The categories, in order. Of two, the second is the 1
-    #[arg(long, value_name = "A,B,..", value_delimiter = ',', allow_hyphen_values = true)]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B,..", value_delimiter = ',', allow_hyphen_values = true)
+    )]
     pub levels: Vec<String>,
     /// The first row names the columns
-    #[arg(long, conflicts_with = "no_header")]
+    #[cfg_attr(feature = "clap", arg(long, conflicts_with = "no_header"))]
     pub header: bool,
     /// The first row is data. The columns are then named 1, 2, ...
-    #[arg(long)]
+    #[cfg_attr(feature = "clap", arg(long))]
     pub no_header: bool,
     /// How dates are written, such as %d/%m/%Y or "%m/%d/%Y %H:%M"; or number, if times are not dates
-    #[arg(long, value_name = "FORMAT")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FORMAT"))]
     pub date_format: Option<String>,
     /// The decimal mark. The other mark then separates thousands
-    #[arg(long, value_name = "MARK")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "MARK"))]
     pub decimal: Option<Decimal>,
     /// The encoding of a file with no byte-order mark, such as windows-1252. Without it, UTF-8
-    #[arg(long, value_name = "NAME")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
     /// Accept rows that look like totals, units or footnotes, and take ids exactly as spelled
-    #[arg(long)]
+    #[cfg_attr(feature = "clap", arg(long))]
     pub as_is: bool,
 }
 
-/// The argument of `--value`.
+/// A column of observations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ValueColumn {
     /// The column's name.
@@ -73,20 +79,17 @@ pub struct ValueColumn {
     pub family: Option<FamilyKind>,
 }
 
-impl FromStr for ValueColumn {
-    type Err = std::convert::Infallible;
-
-    /// A colon that no family follows is part of the name.
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let split = text
-            .rsplit_once(':')
-            .and_then(|(name, family)| Some((name, FamilyKind::from_str(family, true).ok()?)));
-        let (name, family) = split.map_or((text, None), |(name, family)| (name, Some(family)));
-        Ok(Self { name: name.into(), family })
+impl From<&str> for ValueColumn {
+    /// Reads `NAME` or `NAME:FAMILY`. A colon that no family follows is part of the name.
+    fn from(text: &str) -> Self {
+        match text.rsplit_once(':').map(|(name, family)| (name, FamilyKind::named(family))) {
+            Some((name, Ok(family))) => Self { name: name.into(), family: Some(family) },
+            _ => Self { name: text.into(), family: None },
+        }
     }
 }
 
-/// The argument of `--wide`: two column names with `..` between.
+/// The columns of a wide table: two column names with `..` between.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ColumnRange(pub(super) String);
 
@@ -110,7 +113,7 @@ impl FromStr for ColumnRange {
     }
 }
 
-/// The argument of `--trials`.
+/// The trials of binomial values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Trials {
     /// The same for every cell.
@@ -163,50 +166,52 @@ impl DataOptions {
         merged
     }
 
-    /// The command-line arguments that give these options.
-    pub fn arguments(&self) -> Vec<String> {
+    /// These options by name, as the command takes them.
+    pub fn settings(&self) -> Vec<Setting> {
         let values = self.values.iter().map(|value| match value.family {
-            Some(family) => ("--value", Some(format!("{}:{family}", value.name))),
-            None => ("--value", Some(value.name.clone())),
+            Some(family) => ("value", Some(format!("{}:{family}", value.name))),
+            None => ("value", Some(value.name.clone())),
         });
         let trials = self.trials.as_ref().map(|trials| match trials {
             Trials::Fixed(trials) => trials.to_string(),
             Trials::Column(name) => name.clone(),
         });
         let singles = [
-            ("--id", self.id.clone()),
-            ("--time", self.time.clone()),
-            ("--wide", self.wide.clone().map(|range| range.0)),
-            ("--weight", self.weight.clone()),
-            ("--family", self.family.map(|family| family.to_string())),
-            ("--trials", trials),
-            ("--step", self.step.map(|step| step.to_string())),
-            ("--levels", (!self.levels.is_empty()).then(|| self.levels.join(","))),
-            ("--date-format", self.date_format.clone()),
-            ("--decimal", self.decimal.map(|mark| format!("{mark:?}").to_lowercase())),
-            ("--encoding", self.encoding.clone()),
+            ("id", self.id.clone()),
+            ("time", self.time.clone()),
+            ("wide", self.wide.clone().map(|range| range.0)),
+            ("weight", self.weight.clone()),
+            ("family", self.family.map(|family| family.to_string())),
+            ("trials", trials),
+            ("step", self.step.map(|step| step.to_string())),
+            ("levels", (!self.levels.is_empty()).then(|| self.levels.join(","))),
+            ("date_format", self.date_format.clone()),
+            ("decimal", self.decimal.map(|mark| format!("{mark:?}").to_lowercase())),
+            ("encoding", self.encoding.clone()),
         ];
-        let missing = self.missing.iter().map(|token| ("--missing", Some(token.clone())));
-        let flags =
-            [("--header", self.header), ("--no-header", self.no_header), ("--as-is", self.as_is)];
-        (values.chain(singles).chain(missing))
-            .filter_map(|(option, argument)| Some(shell::option_words(option, &argument?)))
-            .flatten()
-            .chain(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.to_string()))
-            .collect()
+        let missing = self.missing.iter().map(|token| ("missing", Some(token.clone())));
+        let flags = [("header", self.header), ("no_header", self.no_header), ("as_is", self.as_is)];
+        let mut settings = Vec::new();
+        for (name, value) in values.chain(singles).chain(missing).filter(|one| one.1.is_some()) {
+            settings.push(Setting { name: name.into(), value });
+        }
+        for (name, _) in flags.into_iter().filter(|flag| flag.1) {
+            settings.push(Setting { name: name.into(), value: None });
+        }
+        settings
     }
 
     pub(super) fn check(&self) -> Result<()> {
         if self.wide.is_some() && !self.values.is_empty() {
             misuse!(
-                "use --value for one observation a row or --wide for one sequence a row, not both"
+                "use `value` for one observation a row or `wide` for one sequence a row, not both"
             );
         }
         if self.wide.is_some() && self.time.is_some() {
-            misuse!("--time does not go with --wide, where the columns are the times");
+            misuse!("`time` does not go with `wide`, where the columns are the times");
         }
         if self.header && self.no_header {
-            misuse!("use --header or --no-header, not both");
+            misuse!("use `header` or `no_header`, not both");
         }
         if self.values.len() > limits::CHANNELS {
             misuse!("{} channels are past the limit of {}", self.values.len(), limits::CHANNELS);

@@ -6,40 +6,43 @@ use encoding_rs::Encoding;
 
 use super::cell::clean;
 use super::error::{misuse, quoted, refuse};
+use super::record::{Cell, Numbering, Place, Record};
 use super::{DataOptions, Decimal, Result, number};
 
 /// A decoded file and its separator.
 pub(super) struct Text<'a> {
-    text: Cow<'a, str>,
-    separator: u8,
+    bytes: Cow<'a, [u8]>,
+    /// Where the text starts, after any byte-order mark.
+    start: usize,
+    pub separator: u8,
 }
 
 impl<'a> Text<'a> {
-    pub fn decode(bytes: &'a [u8], options: &DataOptions) -> Result<Self> {
+    pub fn decode(bytes: Cow<'a, [u8]>, options: &DataOptions) -> Result<Self> {
         let label = options.encoding.as_deref().unwrap_or("utf-8");
         let Some(encoding) = Encoding::for_label(label.as_bytes()) else {
-            misuse!("--encoding {} is not known; try windows-1252 or utf-16le", quoted(label));
+            misuse!("`encoding` {} is not known; try windows-1252 or utf-16le", quoted(label));
         };
-        let (text, encoding, malformed) = encoding.decode(bytes);
+        let (text, encoding, malformed) = encoding.decode(&bytes);
         if malformed {
             let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             refuse!(
                 "line {}: the file is not {} text; save it as \"CSV UTF-8\", or name its \
-                 encoding, such as --encoding windows-1252",
+                 encoding, such as `encoding windows-1252`",
                 line_ends(text.as_bytes(), 0, at).saturating_add(1),
                 encoding.name()
             );
         }
         let separator = separator(&text, options.decimal);
-        Ok(Self { text, separator })
-    }
-
-    pub fn has_semicolons(&self) -> bool {
-        self.separator == b';'
+        let (start, bytes) = match text {
+            Cow::Borrowed(text) => (bytes.len() - text.len(), bytes),
+            Cow::Owned(text) => (0, text.into_bytes().into()),
+        };
+        Ok(Self { bytes, start, separator })
     }
 
     pub fn rows(&self) -> Rows<'_> {
-        let text = self.text.as_bytes();
+        let text = &self.bytes[self.start..];
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(self.separator);
         let row = Row { record: csv::StringRecord::new(), line: 1, blanks_before: 0 };
@@ -103,17 +106,26 @@ pub(super) struct Row {
     pub blanks_before: u32,
 }
 
-impl Row {
-    /// The number of cells, empty ones included.
-    pub fn len(&self) -> usize {
+impl Record for Row {
+    fn place(&self) -> Place {
+        Numbering::Lines.at(self.line)
+    }
+
+    #[inline]
+    fn value(&self, column: usize) -> Cell<'_> {
+        Cell::Text(self.cell(column))
+    }
+
+    fn len(&self) -> usize {
         self.record.len()
     }
 
-    /// The number of cells up to the last that is not empty.
-    pub fn width(&self) -> usize {
-        (0..self.len()).rfind(|&index| !self.cell(index).is_empty()).map_or(0, |last| last + 1)
+    fn blanks_before(&self) -> u32 {
+        self.blanks_before
     }
+}
 
+impl Row {
     /// A cell without padding; empty past the row's end.
     #[inline]
     pub fn cell(&self, index: usize) -> &str {

@@ -3,14 +3,13 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use clap::ValueEnum;
-use clap::builder::PossibleValue;
 use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Support};
 use hmm_core::{Error, Family, Model, Slot};
 use serde::{Deserialize, Serialize};
 
+use super::cell::{Missing, clean, sorted_keys};
 use super::error::quoted;
-use super::{Step, levels};
+use super::{Step, limits};
 
 /// An emission family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,21 +77,23 @@ impl FamilyKind {
 
     /// The family of this name in any letter case, or a message that lists the families.
     pub fn named(name: &str) -> Result<Self, String> {
-        Self::from_str(name.trim(), true).map_err(|_| {
+        let found = ALL.iter().find(|family| family.words().0.eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| {
             let families: Vec<_> = ALL.iter().map(Self::to_string).collect();
             format!("{} is not a family; the families are {}", quoted(name), families.join(", "))
         })
     }
 }
 
-impl ValueEnum for FamilyKind {
+#[cfg(feature = "clap")]
+impl clap::ValueEnum for FamilyKind {
     fn value_variants<'a>() -> &'a [Self] {
         &ALL
     }
 
-    fn to_possible_value(&self) -> Option<PossibleValue> {
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
         let (name, about) = self.words();
-        Some(PossibleValue::new(name).help(about))
+        Some(clap::builder::PossibleValue::new(name).help(about))
     }
 }
 
@@ -176,8 +177,23 @@ impl Schema {
             return Some(format!("two channels are named {}", quoted(&names[at])));
         }
         self.channels.iter().filter(|channel| channel.family.has_levels()).find_map(|channel| {
-            let fault = levels::fault(channel.family, &channel.levels)?;
+            let fault = levels_fault(channel.family, &channel.levels)?;
             Some(format!("channel {}: {fault}", quoted(&channel.name)))
         })
     }
+}
+
+/// Why a table could not be read with these levels, if it could not.
+pub(super) fn levels_fault(family: FamilyKind, levels: &[String]) -> Option<String> {
+    let most = if family == FamilyKind::Bernoulli { 2 } else { limits::CATEGORIES };
+    if !(2..=most).contains(&levels.len()) {
+        let allowed = if most == 2 { "2".into() } else { format!("2 to {most}") };
+        return Some(format!("a {family} channel has {allowed} levels, not {}", levels.len()));
+    }
+    if let Some(level) = levels.iter().find(|level| Missing::default().has_text(clean(level))) {
+        return Some(format!("the level {} would be read as missing; rename it", quoted(level)));
+    }
+    let keys = sorted_keys(levels);
+    let twins = keys.windows(2).find(|pair| pair[0].0 == pair[1].0)?;
+    Some(format!("the level {} is given twice", quoted(&levels[twins[1].1])))
 }

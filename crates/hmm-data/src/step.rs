@@ -9,10 +9,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::refuse;
-use super::time::{Notation, civil, seconds};
+use super::notation::{DAY, Notation, civil, seconds};
 use super::{Result, number};
-
-const DAY: f64 = 86_400.0;
 
 /// The time from one step to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,7 +78,7 @@ impl Step {
         match (self, notation.is_calendar()) {
             (Self::Number(days), true) => Ok(Self::Seconds(days * DAY)),
             (Self::Row | Self::Number(_), _) | (_, true) => Ok(self),
-            _ => refuse!("a step of {self} needs dates, but the times are numbers; use --step"),
+            _ => refuse!("a step of {self} needs dates, but the times are numbers; use `step`"),
         }
     }
 
@@ -90,14 +88,14 @@ impl Step {
         pairs: impl Iterator<Item = (f64, f64)> + Clone,
         notation: &Notation,
     ) -> Result<()> {
-        const REMEDY: &str = "say with --step how much of their time is one step of the model, or \
-                              use --step row";
+        const REMEDY: &str = "say with `step` how much of their time is one step of the model, or \
+                              use `step row`";
         let skips_steps = |(from, to)| self.between(from, to, true) != Some(1.0);
         match (self, notation.is_calendar()) {
             (Self::Row, _) | (Self::Number(_), false) | (Self::Months(_), true) => Ok(()),
             (Self::Number(_), true) => refuse!(
                 "the run's times were numbers with a step of {self}, but these are dates; {REMEDY}. \
-                 If they only look like dates, use --date-format number"
+                 If they only look like dates, use `date_format number`"
             ),
             (_, false) => refuse!(
                 "the run's times were dates with a step of {self}, but these are numbers; {REMEDY}"

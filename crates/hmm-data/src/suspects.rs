@@ -3,22 +3,22 @@
 use rustc_hash::FxHashSet;
 
 use super::cell::Key;
-use super::column::{Column, LineOf, spelling_of};
+use super::column::{Gathered, PlaceOf, spelling_of};
 use super::error::{quoted, refuse};
-use super::rows::Row;
+use super::record::{Cell, Place, Record};
 use super::{Result, number};
 
-const REMEDY: &str = "delete the row, or use --as-is if it is data";
+const REMEDY: &str = "delete the row, or use `as_is` if it is data";
 
 /// Watches for a row labelled as totals: by its id, or alone at the foot of the table.
 #[derive(Default)]
 pub(super) struct TotalsLabels {
     labelled: usize,
-    last: Option<(u32, String)>,
+    last: Option<(Place, String)>,
 }
 
 impl TotalsLabels {
-    pub fn watch(&mut self, row: &Row, id: Option<usize>) -> Result<()> {
+    pub fn watch(&mut self, row: &impl Record, id: Option<usize>) -> Result<()> {
         const WORDS: [&str; 10] = [
             "total",
             "totals",
@@ -35,24 +35,26 @@ impl TotalsLabels {
             cell.len() > 2
                 && WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
         };
-        if let Some(id) = id.map(|column| row.cell(column)).filter(is_label) {
-            refuse!("line {}: {} looks like a totals row; {REMEDY}", row.line, quoted(id));
+        if let Some(id) = id.and_then(|column| row.value(column).text()).filter(is_label) {
+            refuse!("{}: {} looks like a totals row; {REMEDY}", row.place(), quoted(id));
         }
-        self.last = row.filled().next().filter(is_label).map(|label| (row.line, label.into()));
+        let first = (0..row.len()).map(|at| row.value(at)).find(|cell| *cell != Cell::EMPTY);
+        self.last =
+            first.and_then(Cell::text).filter(is_label).map(|label| (row.place(), label.into()));
         self.labelled += usize::from(self.last.is_some());
         Ok(())
     }
 
     pub fn finish(self) -> Result<()> {
-        if let (1, Some((line, label))) = (self.labelled, self.last) {
-            refuse!("line {line}: {} looks like a totals row; {REMEDY}", quoted(&label));
+        if let (1, Some((place, label))) = (self.labelled, self.last) {
+            refuse!("{place}: {} looks like a totals row; {REMEDY}", quoted(&label));
         }
         Ok(())
     }
 }
 
 /// Refuses a last row that is the sum of the rows above and stands out from them.
-pub(super) fn check_sums(cells: &[f64], width: usize, last_line: u32) -> Result<()> {
+pub(super) fn check_sums(cells: &[f64], width: usize, last_row: Place) -> Result<()> {
     let (above, last) = cells.split_at(cells.len() - width);
     let mut stands_out = false;
     for (offset, &total) in last.iter().enumerate() {
@@ -66,13 +68,13 @@ pub(super) fn check_sums(cells: &[f64], width: usize, last_line: u32) -> Result<
         stands_out |= count >= 4 && total.abs() > 1.5 * largest;
     }
     if stands_out {
-        refuse!("line {last_line} is the sum of the rows above, like a totals row; {REMEDY}");
+        refuse!("{last_row} is the sum of the rows above, like a totals row; {REMEDY}");
     }
     Ok(())
 }
 
 /// Refuses a first or last row whose labels occur nowhere else, if it looks like units or a footnote.
-pub(super) fn check_remarks(column: &Column, line_of: LineOf) -> Result<()> {
+pub(super) fn check_remarks(column: &Gathered, place_of: PlaceOf) -> Result<()> {
     /// In fewer cells, a label may well occur only once.
     const MANY: usize = 20;
     let (cells, names) = (&column.cells, &column.spellings.names);
@@ -83,7 +85,7 @@ pub(super) fn check_remarks(column: &Column, line_of: LineOf) -> Result<()> {
     for edge in [0, cells.len() - 1] {
         let Some(spelling) = spelling_of(cells[edge]) else { continue };
         let inward = (0..cells.len()).map(|index| index.abs_diff(edge));
-        let row = inward.take_while(|&index| line_of(index) == line_of(edge));
+        let row = inward.take_while(|&index| place_of(index) == place_of(edge));
         let row: Option<Vec<&Key>> = row.map(|at| Some(&keys[spelling_of(cells[at])?])).collect();
         let Some(row) = row.filter(|row| row.len() < cells.len()) else { continue };
         if row.iter().any(|&key| uses(key) > row.iter().filter(|&&other| other == key).count()) {
@@ -97,7 +99,7 @@ pub(super) fn check_remarks(column: &Column, line_of: LineOf) -> Result<()> {
         {
             refuse!(
                 "{}, which no other row has, like a row of units or a footnote; {REMEDY}",
-                column.cite(edge, line_of)
+                column.cite(edge, place_of)
             );
         }
     }
@@ -110,7 +112,7 @@ fn range(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
 }
 
 /// Refuses a run of nines, such as -99 or 9999, that lies far from all other values.
-pub(super) fn check_missing_codes(column: &Column, line_of: LineOf) -> Result<()> {
+pub(super) fn check_missing_codes(column: &Gathered, place_of: PlaceOf) -> Result<()> {
     const CODES: [f64; 11] =
         [99., 99.9, 99.99, 999., 999.9, 999.99, 9999., 9999.9, 99_999., 999_999., 9_999_999.];
     let is_code = |x: f64| x == -9.0 || (x.abs() >= 99.0 && CODES.contains(&x.abs()));
@@ -121,9 +123,9 @@ pub(super) fn check_missing_codes(column: &Column, line_of: LineOf) -> Result<()
     };
     if let Some(index) = column.cells.iter().position(|&cell| isolated(cell)) {
         refuse!(
-            "{}, far from the other values ({low} to {high}); if it means missing use --missing \
-             {}, and if it is real name the family, such as --family gaussian",
-            column.cite(index, line_of),
+            "{}, far from the other values ({low} to {high}); if it means missing use \
+             `missing {}`, and if it is real name the family, such as `family gaussian`",
+            column.cite(index, place_of),
             column.cells[index]
         );
     }

@@ -1,6 +1,4 @@
-//! Users' text, kept from steering the terminal.
-
-use std::io::{self, Write};
+//! Users' text, kept from steering a terminal or a spreadsheet.
 
 /// Whether a terminal would obey a character: a control, or a change of writing direction.
 pub fn is_obeyed(character: char) -> bool {
@@ -24,17 +22,7 @@ pub fn path(path: &std::path::Path) -> String {
     escaped(&path.to_string_lossy())
 }
 
-/// Escapes all but the line ends in what passes through. Each write must hold whole characters.
-pub struct Escaping<W>(pub W);
-
-impl<W: Write> Write for Escaping<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let lines: Vec<_> = String::from_utf8_lossy(bytes).split('\n').map(escaped).collect();
-        self.0.write_all(lines.join("\n").as_bytes())?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
+/// Whether text starts as a spreadsheet's formulas do.
+pub fn looks_like_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
 }

@@ -1,13 +1,13 @@
-//! Reads times as numbers or dates, and writes them back as the file had them.
+//! Reads times as numbers or dates.
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
+use jiff::civil::{Date, ISOWeekDate, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
-use serde::{Deserialize, Serialize};
 
 use super::error::{quoted, refuse};
+use super::notation::{Notation, seconds};
 use super::number::NumberReader;
+use super::record::{Cell, Place};
 use super::{Request, Result, Step};
 
 const DATES: [&str; 22] = [
@@ -52,44 +52,9 @@ const WEEKS: [&str; 3] = ["%G-W%V", "%GW%V", "%G W%V"];
 /// turn of each year.
 const PERIODS: [(&str, usize); 4] = [("%Y%m", 6), ("%G%V", 6), ("%Y%q", 5), ("%Y.%q", 6)];
 
-/// How times are written. Dates are held as seconds since 1970.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Notation {
-    Number,
-    /// A word and a whole number, such as `wave3`.
-    Numbered(String),
-    /// A `strftime` format.
-    Calendar(String),
-}
-
-pub(super) fn civil(seconds: f64) -> Option<DateTime> {
-    let instant = Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()?;
-    Some(Offset::UTC.to_datetime(instant))
-}
-
-pub(super) fn seconds(time: DateTime) -> f64 {
-    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_secs_f64()
-}
-
 impl Notation {
-    pub fn is_calendar(&self) -> bool {
-        matches!(self, Self::Calendar(_))
-    }
-
     fn is_numeric_period(&self) -> bool {
         matches!(self, Self::Calendar(format) if PERIODS.iter().any(|period| period.0 == format))
-    }
-
-    pub fn write(&self, time: f64) -> Option<String> {
-        match self {
-            Self::Number => Some(time.to_string()),
-            Self::Numbered(word) => Some(format!("{word}{time}")),
-            Self::Calendar(format) => {
-                let mut parts = BrokenDownTime::from(civil(time)?);
-                parts.set_offset(Some(Offset::UTC));
-                parts.to_string(format).ok()
-            }
-        }
     }
 
     /// Every notation that a time like `text` might have. Of equals, the first is preferred.
@@ -162,8 +127,10 @@ pub(super) struct TimeReader {
     /// Whether times that may be periods start with different years.
     spans_years: bool,
     numbers: NumberReader,
-    first: Option<(u32, String)>,
+    first: Option<(Place, String)>,
     last: String,
+    /// Times that came as such, and so have no notation.
+    typed: Vec<f64>,
 }
 
 impl TimeReader {
@@ -182,21 +149,32 @@ impl TimeReader {
             numbers: NumberReader::new(options.decimal),
             first: None,
             last: String::new(),
+            typed: Vec::new(),
         }
     }
 
-    pub fn push(&mut self, text: &str, line: u32) -> Result<()> {
+    pub fn push(&mut self, cell: Cell, place: Place) -> Result<()> {
+        match (cell, cell.number(), &mut self.readings[..]) {
+            (Cell::Time(time), ..) => self.typed.push(time),
+            (_, Some(number), [(Notation::Number, times)]) => times.push(number),
+            // A number such as 202401 is a date by its digits, until one of the column is not.
+            _ => self.push_text(&cell.spelled(), place)?,
+        }
+        Ok(())
+    }
+
+    fn push_text(&mut self, text: &str, place: Place) -> Result<()> {
         if self.first.is_none() {
             let all = self
                 .given
                 .clone()
                 .map_or_else(|| Notation::candidates(text, self.step), |one| vec![one]);
             self.readings = all.into_iter().map(|notation| (notation, Vec::new())).collect();
-            self.first = Some((line, text.into()));
+            self.first = Some((place, text.into()));
         }
         self.readings.retain_mut(|(notation, times)| {
             let time = match notation {
-                Notation::Number => self.numbers.read(text, line),
+                Notation::Number => self.numbers.read(text, place),
                 Notation::Numbered(word) => (text.split_at_checked(word.len()))
                     .filter(|(start, _)| start.eq_ignore_ascii_case(word))
                     .and_then(|(_, digits)| digits.parse::<u32>().ok().map(f64::from)),
@@ -215,17 +193,17 @@ impl TimeReader {
             }
             (Some(_), _) => {}
             _ if text.is_empty() => {
-                refuse!("line {line}: the time is empty; give every row its time")
+                refuse!("{place}: the time is empty; give every row its time")
             }
-            (None, Some((first_line, first))) if *first_line != line => refuse!(
-                "line {line}: {} is not a time like {} on line {first_line}; correct it, or use \
-                 --date-format",
+            (None, Some((first_place, first))) if *first_place != place => refuse!(
+                "{place}: {} is not a time like {} on {first_place}; correct it, or use \
+                 `date_format`",
                 quoted(text),
                 quoted(first)
             ),
             _ => refuse!(
-                "line {line}: {} is not a number or a date in a known form; describe it with \
-                 --date-format (such as %d/%m/%Y), or leave out --time to keep the file's order",
+                "{place}: {} is not a number or a date in a known form; describe it with \
+                 `date_format` (such as %d/%m/%Y), or leave out `time` to keep the file's order",
                 quoted(text)
             ),
         }
@@ -233,6 +211,9 @@ impl TimeReader {
     }
 
     pub fn finish(mut self, semicolons: bool) -> Result<(Notation, Vec<f64>)> {
+        if !self.typed.is_empty() {
+            return Ok((Notation::iso(&self.typed), self.typed));
+        }
         // Within one year, periods step just as the numbers that they look like.
         if self.expects_numbers && self.given.is_none() && !self.spans_years {
             self.readings.retain(|(notation, _)| !notation.is_numeric_period());
@@ -243,13 +224,13 @@ impl TimeReader {
         };
         let rival = self.readings.iter().find(|other| other.0.is_calendar() && other.1 != times);
         // Numbers that all fit as months are months, though they fit as weeks too.
-        if let (Notation::Calendar(one), Some((Notation::Calendar(other), _)), Some((line, text))) =
+        if let (Notation::Calendar(one), Some((Notation::Calendar(other), _)), Some((place, text))) =
             (&notation, rival, &self.first)
             && one != "%Y%m"
         {
             refuse!(
-                "line {line}: dates such as {} can be read in two ways; use --date-format '{one}' \
-                 or --date-format '{other}'",
+                "{place}: dates such as {} can be read in two ways; use `date_format {one}` \
+                 or `date_format {other}`",
                 quoted(text)
             );
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::refuse;
-use super::time::Notation;
+use super::notation::Notation;
 use super::{Request, Result, Step, limits};
 
 /// The time of each step of a panel.
@@ -91,13 +91,13 @@ impl TimedRows<'_> {
             Some(steps) if steps <= limits::GAP as f64 => Ok(steps as usize),
             Some(steps) => refuse!(
                 "{} are {steps} steps of {step} apart, past the limit of {} for one gap; correct \
-                 the time, or use --step",
+                 the time, or use `step`",
                 both(),
                 limits::GAP
             ),
             None => refuse!(
-                "{} are not a whole number of steps of {step} apart; give the step with --step \
-                 (a number, month or weekday), or use --step row to take each as one step",
+                "{} are not a whole number of steps of {step} apart; give the step with `step` \
+                 (a number, month or weekday), or use `step row` to take each as one step",
                 both()
             ),
         }

@@ -3,61 +3,66 @@
 use hmm_core::Panel;
 
 use super::coding::{self, Coder};
-use super::column::{Column, spelling_of};
+use super::column::{Gathered, spelling_of};
 use super::dataset::{Dataset, Layout, Origins};
-use super::error::{quoted, refuse};
-use super::layout::{Plan, UNNAMED};
+use super::error::quoted;
+use super::layout::{Plan, Source, UNNAMED};
 use super::names::Names;
-use super::rows::Text;
+use super::record::{Cell, Numbering, Record};
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
-use super::{ColumnRange, DataOptions, Request, Result, Schema, ids, limits, number, suspects};
+use super::{
+    ColumnRange, DataOptions, Message, Request, Result, Schema, TableError, ids, limits, number,
+    suspects,
+};
 
 /// The cells of all rows, end to end.
 struct Cells {
-    values: Column,
-    trials: Option<Column>,
-    weights: Option<Column>,
+    values: Gathered,
+    trials: Option<Gathered>,
+    weights: Option<Gathered>,
     ids: Names,
     lengths: Vec<usize>,
     lines: Vec<u32>,
 }
 
 pub(super) fn read(
-    text: &Text,
+    table: impl Source,
     plan: &Plan,
     columns: Option<&[usize]>,
     request: Request,
 ) -> Result<Dataset> {
-    let cells = Cells::gather(text, plan, columns, request.options)?;
+    let cells = Cells::gather(&table, plan, columns, request.options)?;
+    drop(table);
     if columns.is_none() {
         cells.check_edges(request)?;
     }
     let Cells { mut values, trials, weights, ids, mut lengths, lines } = cells;
+    let place_of_row = &|row: usize| plan.numbering.at(lines[row]);
     if !request.options.as_is && lengths.iter().all(|&length| length == lengths[0]) {
-        suspects::check_sums(&values.cells, lengths[0], lines[lines.len() - 1])?;
+        suspects::check_sums(&values.cells, lengths[0], place_of_row(lines.len() - 1))?;
     }
-    let line_of = &|cell: usize| {
+    let place_of = &|cell: usize| {
         let mut end = 0;
         let row = lengths.iter().position(|length| {
             end += length;
             cell < end
         });
-        lines[row.unwrap_or(0)]
+        place_of_row(row.unwrap_or(0))
     };
-    let coder = Coder { request, line_of, semicolons: plan.semicolons, trials: trials.as_ref() };
+    let coder = Coder { request, place_of, semicolons: plan.semicolons, trials: trials.as_ref() };
     let channels = vec![coder.code(&mut values, 0, UNNAMED, None)?];
     coder.check_all_used(&channels)?;
 
-    let named = columns.filter(|_| plan.header.line.is_some()).unwrap_or_default();
+    let named = columns.filter(|_| plan.header.is_named()).unwrap_or_default();
     let names: Vec<String> = named.iter().map(|&column| plan.name(column).into()).collect();
     let grid = column_grid(&names, request)?;
     let (mut values, mut trials) = (values.cells, trials.map(|column| column.cells));
     let read = values.len();
     if grid.inserted() > 0 {
         let steps = grid.spread((0..names.len()).map(Some).collect(), None)?;
-        let place_of: Vec<usize> = (0..steps.len()).filter(|&at| steps[at].is_some()).collect();
-        let spread: Vec<usize> = lengths.iter().map(|length| place_of[length - 1] + 1).collect();
+        let step_of: Vec<usize> = (0..steps.len()).filter(|&at| steps[at].is_some()).collect();
+        let spread: Vec<usize> = lengths.iter().map(|length| step_of[length - 1] + 1).collect();
         let total = spread.iter().sum();
         limits::check_steps(total)?;
         for cells in std::iter::once(&mut values).chain(&mut trials) {
@@ -74,18 +79,20 @@ pub(super) fn read(
     let mut panel =
         Panel::new(&lengths, vec![coding::channel(&channels[0], values, trials.as_deref())?])?;
     if let Some(weights) = weights {
-        panel = panel.with_weights(weights.into_weights(plan.semicolons, &|row| lines[row])?)?;
+        panel = panel.with_weights(weights.into_weights(plan.semicolons, place_of_row)?)?;
     }
     let schema = Schema { channels, step: grid.timeline.step };
     let columns = grid.spread(names.into_iter().map(Some).collect(), None)?;
-    let origins = Origins { ids, lines, timeline: grid.timeline, columns };
+    let origins =
+        Origins { ids, lines, numbering: plan.numbering, timeline: grid.timeline, columns };
     Ok(Dataset { panel, schema, layout: Layout::Wide, inserted, notes: plan.notes(), origins })
 }
 
-/// Column names that are rising times, such as `2001, 2002, 2004`, can skip a step as rows can.
+/// Gathered names that are rising times, such as `2001, 2002, 2004`, can skip a step as rows can.
 fn column_grid(names: &[String], request: Request) -> Result<Grid> {
     let mut reader = TimeReader::new(request);
-    let times = names.iter().try_for_each(|name| reader.push(name, 0));
+    let times =
+        names.iter().try_for_each(|name| reader.push(Cell::Text(name), Numbering::Lines.at(0)));
     match times.and_then(|()| reader.finish(false)) {
         Ok((notation, times)) if times.is_sorted_by(|a, b| a < b) => {
             let cite = &|column: usize| format!("column {}", quoted(&names[column]));
@@ -97,7 +104,7 @@ fn column_grid(names: &[String], request: Request) -> Result<Grid> {
 
 impl Cells {
     fn gather(
-        text: &Text,
+        table: &impl Source,
         plan: &Plan,
         columns: Option<&[usize]>,
         options: &DataOptions,
@@ -107,34 +114,34 @@ impl Cells {
             None => "the table".into(),
         };
         let mut cells = Self {
-            values: Column::new(title, options),
-            trials: plan.trials.map(|column| Column::named(plan.name(column), options)),
-            weights: plan.weight.map(|column| Column::of_weights(plan.name(column), options)),
+            values: Gathered::new(title, options),
+            trials: plan.trials.map(|column| Gathered::named(plan.name(column), options)),
+            weights: plan.weight.map(|column| Gathered::of_weights(plan.name(column), options)),
             ids: Names::default(),
             lengths: Vec::new(),
             lines: Vec::new(),
         };
-        plan.scan(text, options, |row| {
+        plan.scan(table, options, |row| {
             // Empty cells at the end of a row are padding, not steps.
             let length = columns.map_or_else(
                 || row.width(),
-                |all| all.iter().rposition(|&at| !row.cell(at).is_empty()).unwrap_or(0) + 1,
+                |all| all.iter().rposition(|&at| row.value(at) != Cell::EMPTY).unwrap_or(0) + 1,
             );
             limits::check_steps(cells.values.cells.len() + length)?;
             for step in 0..length {
-                cells.values.push(row.cell(columns.map_or(step, |all| all[step])), row.line)?;
+                cells.values.push(row.value(columns.map_or(step, |all| all[step])), row.place())?;
             }
             if let (Some(at), Some(trials)) = (plan.trials, &mut cells.trials) {
-                (0..length).try_for_each(|_| trials.push(row.cell(at), row.line))?;
+                (0..length).try_for_each(|_| trials.push(row.value(at), row.place()))?;
             }
             if let (Some(at), Some(weights)) = (plan.weight, &mut cells.weights) {
-                weights.push(row.cell(at), row.line)?;
+                weights.push(row.value(at), row.place())?;
             }
             if let Some(at) = plan.id {
-                cells.ids.push(&ids::read(row.cell(at), row.line)?);
+                cells.ids.push(&ids::read(row.value(at), row.place())?);
             }
             cells.lengths.push(length);
-            cells.lines.push(row.line);
+            cells.lines.push(row.place().number);
             Ok(())
         })?;
         Ok(cells)
@@ -162,24 +169,26 @@ impl Cells {
             if !suspects::is_odd_column(&edge, inner.copied()) {
                 continue;
             }
-            let command = |first: usize, last: usize, id: bool, weight: bool| {
-                request.suggest(|options| {
+            let command = |case: &str, first: usize, last: usize, id: bool, weight: bool| {
+                request.suggest(case, |options| {
                     options.no_header = true;
                     options.wide = Some(ColumnRange(format!("{first}..{last}")));
                     options.id = id.then(|| "1".into());
                     options.weight = weight.then(|| width.to_string());
                 })
             };
-            let (which, part, apart) = match last {
-                false => ("first", "an id", command(2, width, true, false)),
-                true => ("last", "a frequency", command(1, width - 1, false, true)),
+            let (which, apart) = match last {
+                false => ("first", command("If it is an id", 2, width, true, false)),
+                true => ("last", command("If it is a frequency", 1, width - 1, false, true)),
             };
-            refuse!(
-                "the file has no header, and its {which} column is unlike the others.\nIf it is \
-                 {part}:{apart}\nIf it is an observation:{}\nIf each row is one observation, use \
-                 --no-header with --value, --id and --time; the columns are named 1 to {width}.",
-                command(1, width, false, false)
-            );
+            let cause =
+                format!("the file has no header, and its {which} column is unlike the others.");
+            let within = command("If it is an observation", 1, width, false, false);
+            let long = Message::marked(&format!(
+                "\nIf each row is one observation, use `no_header` with `value`, `id` and `time`; \
+                 the columns are named 1 to {width}."
+            ));
+            return Err(TableError::Data(Message::from(cause).then(apart).then(within).then(long)));
         }
         Ok(())
     }

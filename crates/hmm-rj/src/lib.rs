@@ -51,8 +51,3 @@ pub fn fit(panel: Panel, model: &Model, settings: &Settings) -> Result<Posterior
     fit.run(&|| false).expect("nothing stops it");
     Ok(fit.posterior())
 }
-
-/// Runs the README's example as a test.
-#[cfg(doctest)]
-#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
-struct Readme;

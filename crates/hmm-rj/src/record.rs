@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use hmm_mcmc::predict::Checks;
 use serde::{Deserialize, Serialize};
 
 /// The draws, modes and odds of a fit, and its result as it was judged.
@@ -89,8 +90,8 @@ pub struct Sample {
     pub moves: BTreeMap<String, [u64; 2]>,
     /// The posterior mode, once chains at one K are complete.
     pub summit: Option<Peak>,
-    /// What the model at this K does not reproduce, once it has been checked.
-    pub failed_checks: Option<Vec<String>>,
+    /// The model checks at this K, once they are made. They are saved as `hmm check --json` has them.
+    pub checks: Option<Checks>,
 }
 
 /// Where a climb ended.

@@ -1,7 +1,7 @@
 //! The extremes: a small fit, the memory of a large one, and a million subjects.
 
 use hmm_benches::Workload;
-use hmm_cli::table::{self, DataOptions};
+use hmm_data::DataOptions;
 
 use super::Bench;
 use super::clock::{cpu_seconds, median};
@@ -56,7 +56,7 @@ fn subjects(bench: &Bench, section: &mut Section) -> Result<()> {
         let desk = Desk::new(bench, &workload)?;
         let wide = Some(format!("y1..y{length}").parse()?);
         let options = DataOptions { wide, ..DataOptions::default() };
-        let read = || table::read(desk.path("data.csv"), &options);
+        let read = || hmm_data::read(&desk.path("data.csv"), &options);
         read()?;
         let reading = cpu_seconds(bench.by_size(0.01, 1.0), read);
         let question = format!("--states {} --max-time 5", parameters.states());

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use hmm_cli::table::{self, DataOptions};
 use hmm_core::family::Bernoulli;
 use hmm_core::{Engine, Generator, Model, Panel, Parameters, random};
+use hmm_data::DataOptions;
 use hmm_mcmc::{
     Chains, Draws, Gibbs, Info, Kernel, Quantity, State, Trace, Workspace, diagnostics,
 };
@@ -102,7 +102,7 @@ fn print_replicates(model: &Model, truth: &Parameters, seed: u64) -> Result<()> 
 }
 
 pub fn report(seed: u64, figure: &Path) -> Result<()> {
-    let panel = table::read(in_workspace("examples/paper.csv"), &DataOptions::default())?.panel;
+    let panel = hmm_data::read(&in_workspace("examples/paper.csv"), &DataOptions::default())?.panel;
     let models = [
         ("Mean-preserving", Model::new(Bernoulli::default())),
         ("Literal", Model::new(Literal::default())),
@@ -118,9 +118,9 @@ pub fn report(seed: u64, figure: &Path) -> Result<()> {
     header(&format!("Split of θ | K = {columns} | Sweeps that change K | Effective draws of K"));
     let traces = [choose(&panel, model, seed)?, choose(&panel, &models[1].1, seed)?];
     models.iter().zip(&traces).for_each(|((name, _), trace)| print_shares(name, trace));
-    let svg = hmm_cli::report::figure::k_trace(&[&traces[0].states, &traces[1].states], 1);
+    let svg = hmm_api::k_trace_svg(&[&traces[0].states, &traces[1].states], 1);
     std::fs::create_dir_all(figure.parent().unwrap_or(figure))?;
-    std::fs::write(figure, svg.into_string())?;
+    std::fs::write(figure, svg)?;
     let settings = Settings { states: STATES, seed, ..Settings::default() };
     let converged = hmm_rj::fit(panel.clone(), model, &settings)?;
     println!(

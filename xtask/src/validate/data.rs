@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use hmm_cli::priors::{Form, GivenPrior, Priors};
-use hmm_cli::table::{self, DataOptions};
-use hmm_core::{ChainPrior, Engine, Initial};
+use hmm_api::{Form, GivenPrior, ModelSpec};
+use hmm_core::{Engine, Initial};
+use hmm_data::DataOptions;
 
 use super::Trial;
 use crate::{Result, in_workspace};
@@ -42,10 +42,10 @@ impl Data {
         let path = self.path(trial).ok_or(format!("the data folder has no {file}"))?;
         let arguments =
             Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
-        let data = table::read(path, &arguments.options)?;
+        let data = hmm_data::read(&path, &arguments.options)?;
         let initial = if arguments.stationary { Initial::Stationary } else { Initial::Free };
-        let chain = ChainPrior::new(1.0, 0.0, initial)?;
-        let priors = Priors::resolve(chain, &arguments.prior, arguments.form, &data)?;
-        Ok(Engine::new(data.panel, &priors.model(&data.schema)?)?)
+        let (form, priors) = (arguments.form, arguments.prior);
+        let model = ModelSpec { form, initial, priors, ..ModelSpec::default() }.model_for(&data)?;
+        Ok(Engine::new(data.panel, &model)?)
     }
 }

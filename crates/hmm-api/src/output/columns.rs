@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::terminal::escaped;
+use hmm_data::text::escaped;
 
 /// Writes indented rows. `alignment` has `<` or `>` for each column.
 pub fn write(out: &mut dyn Write, alignment: &str, rows: &[Vec<String>]) -> io::Result<()> {

@@ -3,16 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use hmm_data::text::looks_like_formula;
+
 /// A user's text as a CSV cell. An apostrophe goes before what a spreadsheet would run as a formula.
-///
-/// ```
-/// use hmm_cli::output::csv::text_cell;
-///
-/// assert_eq!(text_cell("=1+1"), "'=1+1");
-/// assert_eq!(text_cell("-1.5"), "-1.5");
-/// assert_eq!(text_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
-/// ```
-pub fn text_cell(text: &str) -> Cow<'_, str> {
+fn text_cell(text: &str) -> Cow<'_, str> {
     let is_formula = looks_like_formula(text) && !text.parse().is_ok_and(f64::is_finite);
     let text = if is_formula { format!("'{text}").into() } else { Cow::from(text) };
     // Some spreadsheets split at semicolons and tabs too.
@@ -21,11 +15,6 @@ pub fn text_cell(text: &str) -> Cow<'_, str> {
     } else {
         text
     }
-}
-
-/// Whether text starts as a spreadsheet's formulas do.
-pub(crate) fn looks_like_formula(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 /// One row being built. It can be written and used again without allocating.
@@ -89,5 +78,18 @@ impl Row {
         let written = out.write_all(self.line());
         self.clear();
         written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::text_cell;
+
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(
+            ["=1+1", "-1.5", "a,\"b\""].map(text_cell),
+            ["'=1+1", "-1.5", "\"a,\"\"b\"\"\""]
+        );
     }
 }

@@ -7,7 +7,7 @@ use hmm_mcmc::predict::{self, Decoded};
 
 use super::csv::Row;
 use crate::Failure;
-use crate::table::Dataset;
+use hmm_data::Dataset;
 
 /// Streams `id,time,viterbi,smoothed_1..K,filtered_1..K`, given relabelled draws and their best mode.
 pub fn write(

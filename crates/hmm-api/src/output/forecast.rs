@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::csv::Row;
 use crate::Failure;
-use crate::table::{Dataset, FamilyKind};
+use hmm_data::{Dataset, FamilyKind};
 
 /// Streams `id,step,channel,mean`, the quantiles `q2.5` to `q97.5`, `p_LABEL` for each label, and `time`.
 ///

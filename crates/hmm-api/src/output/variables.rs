@@ -3,7 +3,7 @@
 use hmm_core::Model;
 use hmm_mcmc::Quantity;
 
-use crate::table::Schema;
+use hmm_data::Schema;
 
 /// One number among the parameters.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! The section on whether the model could have produced the data.
 
-use hmm_mcmc::predict::{Checks, Comparison, Finding, Residuals, check};
-use hmm_rj::AtStates;
+use hmm_core::Error;
+use hmm_mcmc::predict::{Checks, Comparison, Finding, Residuals};
 use maud::{Markup, html};
 
 use super::Input;
@@ -9,17 +9,10 @@ use super::figure;
 use super::page::{Figures, left_out, table};
 use super::text::{self, probability, rounded};
 use crate::output::checks::statistic_name;
-use crate::run::DRAWS;
 
 const MAX_CHANNELS: usize = 6;
 const MAX_ROWS: usize = 100;
 const ELSEWHERE: &str = "Flagged ones come first, and hmm check prints them all.";
-
-pub type Checked = Result<Checks, hmm_core::Error>;
-
-pub fn run(input: &Input, at: &AtStates) -> Checked {
-    check(&input.data.panel, input.model, &at.draws.sample(DRAWS), input.seed)
-}
 
 fn comparisons(input: &Input, comparisons: &[&Comparison]) -> Markup {
     let rows = html! {
@@ -28,7 +21,7 @@ fn comparisons(input: &Input, comparisons: &[&Comparison]) -> Markup {
             @let [low, _, high] = one.replicated;
             tr.flagged[one.flagged] {
                 td { (text::name(&channel.name)) }
-                td { (text::clip(&statistic_name(&input.data.schema, one), 60)) }
+                td { (text::clip(&statistic_name(&input.data.schema.channels, one), 60)) }
                 td { (rounded(one.observed, 0.001)) }
                 td { (rounded(low, 0.001)) " to " (rounded(high, 0.001)) }
                 td { (probability(one.p_value)) }
@@ -58,7 +51,7 @@ fn residual_tests(input: &Input, channels: &[&Residuals]) -> Markup {
     table(1, &headings, rows)
 }
 
-pub fn section(input: &Input, checked: &Checked, figures: &mut Figures) -> Markup {
+pub fn section(input: &Input, checked: &Result<Checks, Error>, figures: &mut Figures) -> Markup {
     let checks = match checked {
         Ok(checks) => checks,
         Err(error) => return html! { p { "Not run: " (error) "." } },

@@ -3,8 +3,8 @@
 use hmm_rj::{Posterior, StateProbability};
 use maud::{Markup, html};
 
-use super::answer::variants;
 use super::figure::{self, MAX_CHAINS};
+use super::opening::variants;
 use super::page::{Figures, left_out, table};
 use crate::output::numbers::{error, probability};
 

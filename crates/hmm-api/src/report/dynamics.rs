@@ -1,6 +1,6 @@
 //! The section on how the hidden chain moves.
 
-use hmm_mcmc::predict::{Interval, LongRun, long_run};
+use hmm_mcmc::predict::{Interval, LongRun};
 use hmm_rj::AtStates;
 use maud::{Markup, html};
 
@@ -9,7 +9,6 @@ use super::figure::{self, state_colour};
 use super::page::{Figures, left_out, table};
 use super::parameters::{ELSEWHERE, MAX_ROWS, estimates};
 use super::text::{number, probability};
-use crate::run::DRAWS;
 
 fn cells(interval: Option<Interval>, show: fn(f64) -> String) -> Markup {
     match interval {
@@ -60,9 +59,10 @@ pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Markup {
             (left_out(MAX_ROWS, entries.len(), "probabilities", ELSEWHERE))
         }
         h3 { "In the long run" }
-        @match long_run(&at.draws.sample(DRAWS)) {
-            Ok(summary) => (in_the_long_run(&summary)),
-            Err(error) => p { "Not available: " (error) "." },
+        @match input.long_run {
+            Some(Ok(summary)) => (in_the_long_run(summary)),
+            Some(Err(error)) => p { "Not available: " (error) "." },
+            None => {},
         }
     }
 }

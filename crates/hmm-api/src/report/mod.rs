@@ -3,66 +3,57 @@
 //! Every part is capped, so the page stays under 2 MB whatever the size of the data or the model.
 //! All markup goes through [maud], which keeps the user's text as text.
 
-mod answer;
 mod checks;
 mod count;
 mod dynamics;
-pub mod figure;
+mod figure;
+mod frame;
+mod input;
+mod opening;
 mod page;
 mod parameters;
 mod record;
 mod states;
+#[cfg(test)]
+mod tests;
 mod text;
 
-use std::path::PathBuf;
+use self::input::Input;
+pub use self::page::{FIGURES, PAGE, is_figure};
+use crate::answer::Answer;
+use crate::shell;
 
-use hmm_core::Model;
-use hmm_rj::Posterior;
-
-use crate::table::Dataset;
-
-/// The page's file.
-pub const PAGE: &str = "report.html";
-/// The figures' folder.
-pub const FIGURES: &str = "figures";
-
-/// Whether some report could have a figure with this file name.
-pub fn is_figure(name: &str) -> bool {
-    let stems = [
-        "k_posterior",
-        "k_trace",
-        "parameters",
-        "angles",
-        "transitions",
-        "states",
-        "series",
-        "residuals",
-    ];
-    name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem))
+/// A fit as one offline page.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// The page, with its figures in it.
+    pub html: String,
+    /// Each figure again: its path in a run's folder, and its SVG.
+    pub figures: Vec<(String, String)>,
 }
 
-/// What a report is made from.
-#[derive(Clone, Copy, Debug)]
-pub struct Input<'a> {
-    /// The data that were fitted.
-    pub data: &'a Dataset,
-    /// The families and priors.
-    pub model: &'a Model,
-    /// The answer. Its parameters may be at any K, or absent.
-    pub posterior: &'a Posterior,
-    /// What else to know about the answer.
-    pub notes: &'a [String],
-    /// The priors in words, one a line.
-    pub priors: &'a [String],
-    /// The command line of the fit.
-    pub command: &'a str,
-    /// The seed of the fit, which also seeds the checks.
-    pub seed: u64,
+/// `command` is the command line of the fit, if it had one.
+pub fn render(answer: &Answer, command: &[String]) -> Report {
+    render_input(&Input {
+        data: &answer.data,
+        model: &answer.model,
+        posterior: &answer.posterior,
+        checks: answer.checks(),
+        long_run: answer.long_run(),
+        notes: &answer.notes(),
+        priors: &answer.priors.describe(&answer.data.schema),
+        command: &shell::command_line(command),
+        seed: answer.settings.seed,
+    })
 }
 
-/// `report.html`, then each of its figures under `figures/`, as relative paths and contents.
-pub fn files(input: &Input) -> Vec<(PathBuf, String)> {
+fn render_input(input: &Input) -> Report {
     let mut figures = page::Figures::default();
-    let page = page::render(input, &mut figures);
-    [(PAGE.into(), page.into_string())].into_iter().chain(figures.into_files()).collect()
+    let html = frame::render(input, &mut figures).into_string();
+    Report { html, figures: figures.into_files() }
+}
+
+/// The report's figure of K against the iteration, for any chains with `thinning` iterations a draw.
+pub fn k_trace_svg(chains: &[&[u8]], thinning: usize) -> String {
+    figure::k_trace(chains, thinning).into_string()
 }

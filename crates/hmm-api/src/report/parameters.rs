@@ -14,7 +14,7 @@ use super::page::{Figures, left_out, table};
 use super::text;
 use crate::output::numbers::to_spread;
 use crate::output::variables::variables;
-use crate::table::{ChannelSchema, FamilyKind};
+use hmm_data::{ChannelSchema, FamilyKind};
 
 /// The most rows in a table of estimates.
 pub const MAX_ROWS: usize = 300;

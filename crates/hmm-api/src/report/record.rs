@@ -33,7 +33,7 @@ pub fn section(input: &Input) -> Markup {
     let (notes, facts): (Vec<_>, Vec<_>) =
         description.lines().partition(|line| line.starts_with("Note: "));
     html! {
-        pre { (clip(input.command, COMMAND_LENGTH)) }
+        @if !input.command.is_empty() { pre { (clip(input.command, COMMAND_LENGTH)) } }
         h3 { "Data" }
         (list(&facts))
         @if !notes.is_empty() { (list(&notes)) }

@@ -1,7 +1,7 @@
 //! Numbers and the user's text, made fit to show.
 
 pub use crate::output::numbers::probability;
-use crate::table::ChannelSchema;
+use hmm_data::ChannelSchema;
 
 /// The most characters of a name or label in a table or a caption.
 const NAME: usize = 40;

@@ -1,31 +1,29 @@
-//! The posterior of saved runs, with the parameters at any K.
+//! The answer of one run or several with the parameters at any K, and whether to trust it.
 
-use std::fs;
-use std::time::Duration;
+use std::sync::Arc;
 
+use hmm_data::{Message, Remedy};
 use hmm_rj::{Fit, Posterior};
 
-use super::folder::{self, RECORD};
-use super::{Folder, Run, Store, Watch, draw_files, format_1, shown};
-use crate::{Failure, tell};
+use super::store::Store;
+use super::{Folder, Run, draw_files};
+use crate::answer::Answer;
+use crate::{Context, Event, Failure, Summary};
 
-/// Pools `runs`, with the parameters at `states` or else at the selected K.
+/// Pools `runs`, with the parameters at `k` states or else at the selected K.
 ///
-/// A finished run that lacks that K samples it now, for at most `limit`. What the runs say of K
-/// itself stays as it was.
-pub fn posterior(
-    runs: &[Run],
-    states: Option<usize>,
-    limit: Duration,
-) -> Result<Posterior, Failure> {
-    let own = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None)?;
-    let wanted = states.unwrap_or(own.selected);
+/// A finished run that lacks that K samples it now. What the runs say of K itself stays as it was.
+pub fn answer(runs: &[&Run], k: Option<usize>, context: &Context) -> Result<Arc<Answer>, Failure> {
+    let pooled = pool(runs)?;
+    let own = &pooled.posterior;
+    let wanted = k.unwrap_or(own.selected);
     if wanted == own.selected && (own.parameters.is_some() || own.states.is_empty()) {
-        return Ok(own);
+        return Ok(pooled);
     }
     let fits: Vec<Fit> =
-        runs.iter().map(|run| run.with_states(wanted, limit)).collect::<Result<_, _>>()?;
+        runs.iter().map(|run| run.extended_to(wanted, context)).collect::<Result<_, _>>()?;
     let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(wanted))?;
+    let own = own.clone();
     if wanted != own.selected {
         let known: Vec<String> = own.problems.iter().map(ToString::to_string).collect();
         other.problems.retain(|problem| !known.contains(&problem.to_string()));
@@ -35,56 +33,121 @@ pub fn posterior(
     (other.traces, other.warmup, other.thinning) = (own.traces, own.warmup, own.thinning);
     (other.sensitivity, other.emission_sensitivity) = (own.sensitivity, own.emission_sensitivity);
     other.is_flat = own.is_flat;
-    Ok(other)
+    Ok(runs[0].answer_of(other))
+}
+
+fn pool(runs: &[&Run]) -> Result<Arc<Answer>, Failure> {
+    if let [run] = runs {
+        return Ok(run.answer());
+    }
+    for (index, run) in runs.iter().enumerate() {
+        for earlier in &runs[..index] {
+            if let Some(cause) = earlier.obstacle_to_pooling(run) {
+                let (first, second) = (earlier.name(), run.name());
+                return Err(Failure::data(format!("cannot pool {first} and {second}: {cause}")));
+            }
+        }
+    }
+    let posterior = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None)?;
+    Ok(runs[0].answer_of(posterior))
+}
+
+/// How to get on with runs whose answer has not converged.
+fn advice(runs: &[&Run], k: Option<usize>) -> Message {
+    match runs.iter().find(|run| !run.is_done()) {
+        Some(run) => run.how_to_resume(),
+        None if k.is_some() => Message::marked(
+            "Repeat this command to sample further, or fit this K alone with `states`.",
+        ),
+        None => "Each run converged alone, but they disagree: fit more seeds.".into(),
+    }
 }
 
 impl Run {
-    /// A copy of the fit that has sampled `states` too. It is kept in a record of its own.
-    fn with_states(&self, states: usize, limit: Duration) -> Result<Fit, Failure> {
-        let mut fit = self.fit.clone();
+    pub(super) fn how_to_resume(&self) -> Message {
+        Message::from("Continue with: ").then(Remedy::Resume(self.folder().map(Into::into)))
+    }
+
+    pub(crate) fn summary_of(
+        runs: &[&Self],
+        answer: Arc<Answer>,
+        k: Option<usize>,
+    ) -> Result<Summary, Failure> {
+        let seeds = runs.iter().map(|run| run.fit.settings().seed).collect();
+        let advice = (!answer.posterior.converged()).then(|| advice(runs, k));
+        Summary::new(answer, seeds, advice)
+    }
+
+    /// Says so if an answer of this run has not converged.
+    pub(crate) fn warn(&self, answer: &Answer, k: Option<usize>, context: &Context) {
+        if let Some(problem) = answer.posterior.problems.first() {
+            let warning = Message::from(format!("the run has not converged: {problem}. "));
+            context.tell(Event::Warning(warning.then(advice(&[self], k))));
+        }
+    }
+
+    /// Passes on a part of an answer with what its user should know, or says how to get it.
+    pub(crate) fn vouch_for<T>(
+        &self,
+        part: Option<T>,
+        answer: &Answer,
+        k: Option<usize>,
+        context: &Context,
+    ) -> Result<T, Failure> {
+        let Some(part) = part else {
+            let cause = Message::from(format!("{} has no such draws yet. ", self.name()));
+            return Err(Failure::Unconverged(cause.then(advice(&[self], k))));
+        };
+        self.warn(answer, k, context);
+        answer.priors.notes(&self.data).into_iter().for_each(|heap| context.note(heap + "."));
+        Ok(part)
+    }
+
+    /// A copy of the fit that has sampled `k` states too. A folder keeps those draws apart.
+    fn extended_to(&self, k: usize, context: &Context) -> Result<Fit, Failure> {
+        let (mut fit, engine) = (self.fit.clone(), self.fit.engine());
         if !fit.is_finished() {
             return Ok(fit);
         }
-        fit.request(states)?;
-        let (engine, subfolder) = (self.fit.engine(), folder::at_states(states));
-        let store = Store { run: &self.path, subfolder, parent: self.record_checksum };
-        // One that is damaged, or stems from an earlier record, is simply made again.
-        let recorded = (store.load(engine.clone()))
-            .or_else(|_| store.load_format_1(engine.clone(), &self.data.schema));
-        if let Ok((saved, _)) = recorded {
-            fit = match saved.is_finished() {
-                true => saved,
-                false => store.load_tuned(engine).unwrap_or(fit),
+        fit.request(k)?;
+        let extension = Some((&self.fit, k));
+        let store = self.home.as_ref().map(|home| Store {
+            run: &home.path,
+            parent: home.record,
+            extension,
+        });
+        if let Some(store) = &store {
+            // One that is damaged, or stems from an earlier record, is simply made again.
+            let recorded = (store.load(engine.clone()))
+                .or_else(|_| store.load_format_1(engine.clone(), &self.data.schema));
+            fit = match recorded {
+                Ok((saved, _)) if saved.is_finished() => saved,
+                Ok(_) => store.load_tuned(engine).unwrap_or(fit),
+                Err(_) => fit,
             };
         }
         if fit.is_finished() {
             return Ok(fit);
         }
-        tell(format_args!("Sampling the parameters of {} at K = {states}.", shown(&self.path)));
-        let watch = Watch::new(limit, false);
+        context.tell(Event::Extending { folder: self.folder(), k });
+        let watch = context.watch();
         while watch.advance(&mut fit) {}
         drop(watch);
-        let keep = || {
-            let folder = Folder::lock(&self.path)?;
-            if !self.is_as_opened() {
-                return Err(Failure::Data("the run has changed meanwhile".into()));
-            }
-            let posterior = Posterior::pool(&[&fit], Some(states))?;
-            if let Some(at) = &posterior.parameters {
-                draw_files::write_parameters(&folder, self, at, false)?;
-            }
-            store.save(&folder, &fit, Some(&posterior))
-        };
-        if let Err(failure) = keep() {
-            tell(format_args!("note: the draws at K = {states} are not saved: {failure}"));
+        if let Some(Err(failure)) = store.map(|store| self.keep(&store, &fit, k)) {
+            context.note(format!("the draws at K = {k} are not saved: {failure}"));
         }
         Ok(fit)
     }
 
-    /// Whether the folder still holds the fit that was read from it.
-    fn is_as_opened(&self) -> bool {
-        let name = if self.manifest.format == 1 { format_1::CHECKPOINT } else { RECORD };
-        let current = fs::read(self.path.join(name)).unwrap_or_default();
-        current.ends_with(&self.record_checksum.to_le_bytes())
+    fn keep(&self, store: &Store, extended: &Fit, k: usize) -> Result<(), Failure> {
+        let folder = Folder::lock(store.run)?;
+        if !self.is_as_saved() {
+            return Err(Failure::data("the run has changed meanwhile"));
+        }
+        let answer = self.answer_of(Posterior::pool(&[extended], Some(k))?);
+        if let Some(at) = &answer.posterior.parameters {
+            draw_files::write_parameters(&folder, &answer, at, false)?;
+        }
+        store.save(&folder, extended, Some(&answer.posterior)).map(drop)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use hmm_rj::{AtStates, Posterior};
+use hmm_rj::AtStates;
 use serde_json::json;
 
-use super::folder::{self, CHAINS, DRAWS, Draft};
-use super::{Folder, Run};
+use super::files::{CHAINS, DRAWS, at_k};
+use super::folder::{Draft, Folder};
 use crate::Failure;
+use crate::answer::Answer;
 use crate::output::csv::Row;
 use crate::output::variables::in_file_order;
 
@@ -61,12 +62,13 @@ impl ChainFiles<'_> {
 }
 
 /// Writes `chains/`: the values of every draw that do not depend on how states are numbered.
-pub fn write_label_free(folder: &Folder, run: &Run, posterior: &Posterior) -> Result<(), Failure> {
+pub fn write_label_free(folder: &Folder, answer: &Answer) -> Result<(), Failure> {
+    let posterior = &answer.posterior;
     let files = ChainFiles {
         folder,
         subfolder: Path::new(CHAINS),
         header: "lp__,K,log_likelihood",
-        seed: run.fit.settings().seed,
+        seed: answer.settings.seed,
         draws: posterior.traces.first().map_or(0, |trace| trace.states.len()),
         warmup: posterior.warmup,
         thinning: posterior.thinning,
@@ -86,23 +88,23 @@ pub fn write_label_free(folder: &Folder, run: &Run, posterior: &Posterior) -> Re
 /// Writes `kK/`, and with `tidy` the same rows to `draws.csv` too.
 pub fn write_parameters(
     folder: &Folder,
-    run: &Run,
+    answer: &Answer,
     at: &AtStates,
     tidy: bool,
 ) -> Result<(), Failure> {
     let (states, traces) = (at.draws.states(), at.draws.traces());
     let mut header = String::from("lp__,log_likelihood");
     let (mut tidy_header, mut places) = (format!(".chain,.iteration,.draw,{header}"), Vec::new());
-    for (name, element) in in_file_order(&run.data.schema, run.model(), states) {
+    for (name, element) in in_file_order(&answer.data.schema, &answer.model, states) {
         header += &format!(",{name}.{}", element.indices('.'));
         tidy_header += &format!(",\"{name}[{}]\"", element.indices(','));
         places.push(element.place);
     }
     let files = ChainFiles {
         folder,
-        subfolder: &folder::at_states(states),
+        subfolder: &at_k(states),
         header: &header,
-        seed: run.fit.settings().seed,
+        seed: answer.settings.seed,
         draws: traces[0].states.len(),
         warmup: at.warmup,
         thinning: at.thinning,

@@ -4,24 +4,15 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::format_1;
-use crate::output::terminal::path as shown;
-use crate::{Failure, report};
+use hmm_data::Message;
+use hmm_data::text::path as shown;
+use hmm_rj::record::Record;
 
-pub const MANIFEST: &str = "run.json";
-pub const DATA: &str = "data.msgpack";
-pub const RECORD: &str = "record.msgpack";
-pub const TUNING: &str = "tuning.bin";
-/// Written last, so that it vouches for the other results.
-pub const SUMMARY: &str = "summary.json";
-pub const MODEL: &str = "model.json";
-pub const DRAWS: &str = "draws.csv";
-pub const CHAINS: &str = "chains";
-/// Written first, so that it marks even a half-made folder as a run's.
-pub const LOCK: &str = "hmm.lock";
+use super::files::{CHAINS, DATA, DRAWS, LOCK, MANIFEST, MODEL, RECORD, SUMMARY, TUNING, at_k};
+use super::{format_1, sealed};
+use crate::Failure;
+use crate::report::{self, Report};
 
-/// The record of a fit that has done nothing takes fewer bytes than this.
-const FIRST_RECORD: u64 = 512;
 /// The files that hold a fit, in any format.
 const OF_FIT: [&str; 3] = [RECORD, TUNING, format_1::CHECKPOINT];
 
@@ -33,27 +24,34 @@ pub fn is_unused(path: &Path) -> bool {
     let is_draft = |name: &str| {
         name.strip_suffix(".tmp").is_some_and(|stem| is_early(stem) || stem == MANIFEST)
     };
-    // The first record is small. Without its manifest, one that has grown is a damaged run, not none.
-    let has_grown = fs::metadata(path.join(RECORD)).is_ok_and(|record| record.len() > FIRST_RECORD);
     let is_marked = names.is_empty() || path.join(LOCK).is_file();
     let is_ours = |name: &str| is_early(name) || is_draft(name);
-    is_marked && !has_grown && names.iter().all(|name| name.to_str().is_some_and(is_ours))
+    is_marked && names.iter().all(|name| name.to_str().is_some_and(is_ours)) && !has_work(path)
 }
 
-/// Whether an error says only that a file system lacks locks or syncs, as those of clusters and shares
-/// do. Rust has no kind for most such codes, ENOLCK, ENOTSUP and 524 among them, so this names the
-/// errors that do mean lost data.
+/// Without its manifest, a folder whose record holds any work is a damaged run, not none.
+fn has_work(path: &Path) -> bool {
+    let is_blank = |record: Record| {
+        record.across.is_none() && record.at.is_empty() && record.landscapes.is_empty()
+    };
+    match fs::read(path.join(RECORD)) {
+        Ok(bytes) => !sealed::peek(&bytes).is_some_and(is_blank),
+        Err(cause) => cause.kind() != ErrorKind::NotFound,
+    }
+}
+
+/// The codes by which a file system says that it lacks locks or syncs, as those of clusters and shares
+/// do. 524 is Linux's own ENOTSUPP, which some of them let out.
+#[cfg(unix)]
+const UNSUPPORTED: &[i32] =
+    &[libc::ENOLCK, libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS, libc::EINVAL, 524];
+/// Windows's ERROR_INVALID_FUNCTION and ERROR_NOT_SUPPORTED.
+#[cfg(not(unix))]
+const UNSUPPORTED: &[i32] = &[1, 50];
+
 fn is_unsupported(cause: &io::Error) -> bool {
-    use ErrorKind::{FileTooLarge, QuotaExceeded, StaleNetworkFileHandle, StorageFull};
-    const EIO: i32 = 5;
-    let is_loss =
-        matches!(cause.kind(), FileTooLarge | QuotaExceeded | StaleNetworkFileHandle | StorageFull);
-    !is_loss && cause.raw_os_error() != Some(EIO)
-}
-
-/// The subfolder of the draws at one K.
-pub fn at_states(states: usize) -> PathBuf {
-    format!("k{states}").into()
+    cause.kind() == ErrorKind::Unsupported
+        || cause.raw_os_error().is_some_and(|code| UNSUPPORTED.contains(&code))
 }
 
 /// A run's folder, which no other process writes while this exists.
@@ -64,7 +62,7 @@ pub struct Folder {
 }
 
 fn cannot_write(path: &Path, cause: io::Error) -> Failure {
-    Failure::Data(format!("cannot write {}: {cause}", shown(path)))
+    Failure::data(format!("cannot write {}: {cause}", shown(path)))
 }
 
 impl Folder {
@@ -80,10 +78,10 @@ impl Folder {
             return Ok(());
         }
         let cause = match is_run {
-            true => "already holds a run: choose another --out, or replace it with --force",
-            false => "is not empty and holds no run: choose another --out",
+            true => "already holds a run: choose another `out`, or replace it with `force`",
+            false => "is not empty and holds no run: choose another `out`",
         };
-        Err(Failure::Data(format!("{} {cause}", shown(path))))
+        Err(Failure::Data(Message::from(shown(path) + " ").then(Message::marked(cause))))
     }
 
     /// Takes `path` for a new run. With `force`, the files of a run that is there are removed.
@@ -122,12 +120,12 @@ impl Folder {
     /// Takes an existing run's folder. The lock ends with the process, however that ends.
     pub fn lock(path: &Path) -> Result<Self, Failure> {
         let refused = |cause| cannot_write(path, cause);
-        let lock = // Windows locks only a file that is open for reading or writing, not for appending.
-            File::options().create(true).write(true).truncate(false).open(path.join(LOCK));
+        // Windows locks only a file that is open for reading or writing, not for appending.
+        let lock = File::options().create(true).write(true).truncate(false).open(path.join(LOCK));
         let lock = lock.map_err(refused)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                Err(Failure::Data(format!("another hmm process is writing {}", shown(path))))
+                Err(Failure::data(format!("another hmm process is writing {}", shown(path))))
             }
             // Some clusters' file systems have no locks, and jobs must still run there.
             Err(TryLockError::Error(cause)) if !is_unsupported(&cause) => Err(refused(cause)),
@@ -170,21 +168,27 @@ impl Folder {
     pub fn remove_results(&self) -> Result<(), Failure> {
         [SUMMARY, MODEL, DRAWS].into_iter().try_for_each(|name| self.remove(name))?;
         self.remove_report()?;
-        let of_draws = (1..=hmm_core::MAX_STATES).map(at_states).chain([CHAINS.into()]);
+        let of_draws = (1..=hmm_core::MAX_STATES).map(at_k).chain([CHAINS.into()]);
         for subfolder in of_draws {
             self.remove_within(&subfolder, |name| is_chain_file(name) || OF_FIT.contains(&name))?;
         }
         Ok(())
     }
 
-    /// Removes the report and its figures.
-    pub fn remove_report(&self) -> Result<(), Failure> {
+    /// Writes a report and its figures in place of any earlier ones.
+    pub fn replace_report(&self, report: &Report) -> Result<(), Failure> {
+        self.remove_report()?;
+        self.write(report::PAGE, &report.html)?;
+        report.figures.iter().try_for_each(|(name, svg)| self.write(name, svg))
+    }
+
+    fn remove_report(&self) -> Result<(), Failure> {
         self.remove(report::PAGE)?;
         self.remove_within(Path::new(report::FIGURES), report::is_figure)
     }
 
     /// Removes the files of a subfolder that `is_ours` picks, and the subfolder if it is then empty.
-    pub fn remove_within(
+    fn remove_within(
         &self,
         subfolder: &Path,
         is_ours: impl Fn(&str) -> bool,
@@ -243,9 +247,9 @@ mod tests {
 
     #[test]
     fn a_missing_service_is_told_from_a_loss_of_data() {
-        // ENOLCK, the kernel's own ENOTSUPP, ENOTSUP, ENOSYS and EINVAL; then EIO, ENOSPC and EDQUOT.
+        // ENOLCK, the kernel's own ENOTSUPP, ENOTSUP, ENOSYS and EINVAL; then EIO, ENOSPC, EDQUOT and EROFS.
         let is_harmless = |code| is_unsupported(&io::Error::from_raw_os_error(code));
         assert_eq!([37, 524, 95, 38, 22].map(is_harmless), [true; 5]);
-        assert_eq!([5, 28, 122].map(is_harmless), [false; 3]);
+        assert_eq!([5, 28, 122, 30].map(is_harmless), [false; 4]);
     }
 }

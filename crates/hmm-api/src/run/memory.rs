@@ -1,6 +1,7 @@
 //! Refuses a job that cannot fit in memory, before it starts.
 
 use hmm_core::{Model, Panel};
+use hmm_data::Message;
 use hmm_rj::Settings;
 use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
@@ -13,12 +14,12 @@ const COPIES: f64 = 3.0;
 pub fn check(panel: &Panel, model: &Model, settings: &Settings) -> Result<(), Failure> {
     let needed = needed(panel, model, settings);
     match limit() {
-        Some(limit) if needed > limit => Err(Failure::Data(format!(
+        Some(limit) if needed > limit => Err(Failure::Data(Message::marked(&format!(
             "this needs about {:.1} GB of memory, and only {:.1} GB can be used here; lower \
-             --draws, --chains, --threads or the largest of --states",
+             `draws`, `chains`, `threads` or the largest of `states`",
             needed / 1e9,
             limit / 1e9
-        ))),
+        )))),
         _ => Ok(()),
     }
 }

@@ -1,12 +1,16 @@
-//! Drives a fit under the clock and the user's signals, showing progress and saving as it goes.
+//! Drives a run's fit under the clock, saving as it goes.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use hmm_rj::{Fit, Status};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use hmm_data::Message;
 
-use super::{Folder, Run};
-use crate::{Failure, signals};
+use super::files::{DATA, MANIFEST};
+use super::manifest::FORMAT;
+use super::sealed::{self, Encoding};
+use super::store::Store;
+use super::{Folder, Home, Run, format_1};
+use crate::context::Watch;
+use crate::{Failure, json};
 
 /// Saves begin this close together, and draw apart as the run grows older.
 const SHORTEST_GAP: Duration = Duration::from_millis(250);
@@ -14,75 +18,69 @@ const LONGEST_GAP: Duration = Duration::from_secs(5);
 /// The gap is also this many times as long as a save takes.
 const WORK_A_SAVE: u32 = 40;
 
-/// Says when work must stop, and shows its progress on a terminal.
-#[derive(Debug)]
-pub struct Watch {
-    started: Instant,
-    limit: Duration,
-    progress: ProgressBar,
-}
+impl Run {
+    /// Makes a folder its own, and saves there what a fit needs, in the present format. The manifest
+    /// comes last, so until then a folder of an earlier format stays as it was.
+    pub(crate) fn settle_in(&mut self, folder: &Folder) -> Result<(), Failure> {
+        let (bytes, data_checksum) = sealed::seal(Encoding::Named, 0, &*self.data);
+        folder.write(DATA, bytes)?;
+        let mut manifest = self.manifest.clone();
+        (manifest.format, manifest.data_checksum) = (FORMAT, data_checksum);
+        let text = json::bytes(&manifest)?;
+        let path = folder.path().into();
+        let mut home = Home { path, manifest: sealed::checksum(0, &text), record: 0 };
+        home.record = home.store().save(folder, &self.fit, None)?;
+        folder.write(MANIFEST, text)?;
+        (self.manifest, self.home) = (manifest, Some(home));
+        [format_1::DATA, format_1::CHECKPOINT].into_iter().try_for_each(|name| folder.remove(name))
+    }
 
-impl Watch {
-    /// Starts the clock.
-    pub fn new(limit: Duration, quiet: bool) -> Self {
-        let progress = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-        let progress = progress.with_style(style.expect("the template is valid"));
-        let progress = progress.with_finish(ProgressFinish::AndClear);
-        if !progress.is_hidden() {
-            progress.enable_steady_tick(Duration::from_millis(120));
+    /// Readies a saved run for more work. Returns whether it has its tuning, and so goes on exactly as
+    /// it would have.
+    pub(crate) fn wake(&mut self, folder: &Folder) -> Result<bool, Failure> {
+        if self.manifest.format < FORMAT {
+            self.settle_in(folder)?;
+            return Ok(false);
         }
-        Self { started: Instant::now(), limit, progress }
+        let tuned = self.home.as_ref().and_then(|home| home.store().load_tuned(self.fit.engine()));
+        Ok(tuned.map(|fit| self.fit = fit).is_some())
     }
 
-    /// From now on, Ctrl-C and SIGTERM stop the work and leave the process to finish.
-    pub fn catching_signals(self) -> Self {
-        signals::catch();
-        self
-    }
-
-    /// Whether work must stop.
-    pub fn is_over(&self) -> bool {
-        signals::caught().is_some() || self.started.elapsed() >= self.limit
-    }
-
-    /// Why work must stop, if it must.
-    pub fn cause(&self) -> Option<String> {
-        self.is_over().then(|| match signals::caught().is_some() {
-            true => "it was interrupted".into(),
-            false => format!("it reached --max-time {}", self.limit.as_secs_f64()),
+    /// Samples for as long as it may, and writes the results if it has a folder.
+    pub(crate) fn complete(
+        &mut self,
+        folder: Option<&Folder>,
+        watch: &Watch,
+    ) -> Result<(), Failure> {
+        self.sample_and_save(folder, watch).map_err(|failure| {
+            let safe = Message::from("\nThe run is safe as it was last saved. ");
+            Failure::Data(failure.message().then(safe).then(self.how_to_resume()))
         })
     }
 
-    /// Says what is being done.
-    pub fn show(&self, activity: String) {
-        self.progress.set_message(activity);
-    }
-
-    /// Does one piece of a fit's work. Returns whether there is more to do, and time to do it.
-    pub(super) fn advance(&self, fit: &mut Fit) -> bool {
-        let Status { mut activity, iterations, error } = fit.status();
-        if let Some((done, planned)) = iterations {
-            let filled = (20 * done / planned.max(1)).min(20);
-            activity += &format!(" [{:-<20}] {done}/{planned}", "#".repeat(filled));
+    fn sample_and_save(&mut self, folder: Option<&Folder>, watch: &Watch) -> Result<(), Failure> {
+        self.answer.take();
+        let mut due = SHORTEST_GAP;
+        while watch.advance(&mut self.fit) {
+            let before = watch.started.elapsed();
+            if let (Some(folder), Some(home)) = (folder, &mut self.home)
+                && before >= due
+            {
+                home.record = home.store().save(folder, &self.fit, None)?;
+                let after = watch.started.elapsed();
+                let gap = (after / 2).clamp(SHORTEST_GAP, LONGEST_GAP);
+                due = after + gap.max((after - before) * WORK_A_SAVE);
+            }
         }
-        activity.extend(error.map(|error| format!(", P(K | y) to ±{error:.3}")));
-        self.show(activity);
-        fit.advance(&|| self.is_over()).is_ok() && !fit.is_finished()
+        self.halt = watch.halt().filter(|_| !self.fit.is_finished());
+        let Some(folder) = folder else { return Ok(()) };
+        watch.show("writing the results".into());
+        self.save_results(folder)
     }
 }
 
-/// Works until the fit is finished or must stop, saving now and then but not at the end.
-pub fn sample(run: &mut Run, folder: &Folder, watch: &Watch) -> Result<(), Failure> {
-    let mut due = SHORTEST_GAP;
-    while watch.advance(&mut run.fit) {
-        let before = watch.started.elapsed();
-        if before >= due {
-            run.save(folder, None)?;
-            let after = watch.started.elapsed();
-            due = after
-                + (after / 2).clamp(SHORTEST_GAP, LONGEST_GAP).max((after - before) * WORK_A_SAVE);
-        }
+impl Home {
+    pub(super) fn store(&self) -> Store<'_> {
+        Store { run: &self.path, parent: self.manifest, extension: None }
     }
-    Ok(())
 }

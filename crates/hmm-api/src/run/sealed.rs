@@ -54,3 +54,8 @@ pub fn unseal<T: DeserializeOwned>(
     };
     Ok((value.ok_or("was written by another version of hmm")?, sum))
 }
+
+/// The value in a [named](Encoding::Named) file whose parent is lost, so that it cannot be checked.
+pub fn peek<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    rmp_serde::from_slice(bytes).ok()
+}

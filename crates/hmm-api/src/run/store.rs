@@ -9,28 +9,35 @@ use hmm_core::Engine;
 use hmm_rj::record::Record;
 use hmm_rj::{Fit, Posterior};
 
-use super::folder::{RECORD, TUNING};
+use super::files::{RECORD, TUNING, at_k};
 use super::sealed::{self, Checksum, Encoding};
 use super::{Folder, format_1};
 use crate::Failure;
-use crate::table::Schema;
+use hmm_data::Schema;
 
-/// The checksum of this program, if it can be read.
-static BUILD: LazyLock<Option<Checksum>> =
-    LazyLock::new(|| Some(sealed::checksum(0, &fs::read(std::env::current_exe().ok()?).ok()?)));
+/// The checksum of this program, if it can be read, and of this version, in case the program is only a
+/// host such as Python.
+static BUILD: LazyLock<Option<Checksum>> = LazyLock::new(|| {
+    let version = sealed::checksum(0, env!("CARGO_PKG_VERSION").as_bytes());
+    Some(sealed::checksum(version, &fs::read(std::env::current_exe().ok()?).ok()?))
+});
 
 /// The place of one fit in a run's folder.
 pub(super) struct Store<'a> {
     pub run: &'a Path,
-    /// Empty for the run's own fit.
-    pub subfolder: PathBuf,
     /// The checksum of the file that the fit belongs with.
     pub parent: Checksum,
+    /// If this is not the run's own fit: that one, and the K which this one adds to it.
+    pub extension: Option<(&'a Fit, usize)>,
 }
 
 impl Store<'_> {
+    fn subfolder(&self) -> PathBuf {
+        self.extension.map_or_else(PathBuf::new, |(_, k)| at_k(k))
+    }
+
     fn read(&self, name: &str) -> Result<Vec<u8>, String> {
-        fs::read(self.run.join(&self.subfolder).join(name))
+        fs::read(self.run.join(self.subfolder()).join(name))
             .map_err(|cause| format!("{name}: {cause}"))
     }
 
@@ -49,13 +56,20 @@ impl Store<'_> {
     ) -> Result<Checksum, Failure> {
         let is_done = fit.is_finished() && result.is_some_and(Posterior::converged);
         let (tuning, parent) =
-            (self.subfolder.join(TUNING), self.tuning_parent().filter(|_| !is_done));
+            (self.subfolder().join(TUNING), self.tuning_parent().filter(|_| !is_done));
         if let Some(parent) = parent {
             folder
                 .write(&tuning, sealed::seal(Encoding::Positional, parent, fit.checkpoint()).0)?;
         }
-        let (bytes, checksum) = sealed::seal(Encoding::Named, self.parent, &fit.record(result));
-        folder.write(self.subfolder.join(RECORD), bytes)?;
+        let mut record = fit.record(result);
+        if let Some((_, k)) = self.extension {
+            // The run's own record has all other draws.
+            record.across = None;
+            record.at.retain(|&other, _| other == k);
+            record.names.retain(|&other, _| other == k);
+        }
+        let (bytes, checksum) = sealed::seal(Encoding::Named, self.parent, &record);
+        folder.write(self.subfolder().join(RECORD), bytes)?;
         if parent.is_none() {
             folder.remove(tuning)?;
         }
@@ -64,8 +78,14 @@ impl Store<'_> {
 
     /// The fit as it was recorded, and the record's checksum.
     pub fn load(&self, engine: Engine) -> Result<(Fit, Checksum), String> {
-        let (record, checksum) = sealed::unseal(Encoding::Named, self.parent, &self.read(RECORD)?)
-            .map_err(|fault| format!("{RECORD} {fault}"))?;
+        let (mut record, checksum): (Record, _) =
+            sealed::unseal(Encoding::Named, self.parent, &self.read(RECORD)?)
+                .map_err(|fault| format!("{RECORD} {fault}"))?;
+        if let Some((own, _)) = self.extension {
+            let Record { across, mut at, .. } = own.record(None);
+            at.append(&mut record.at);
+            (record.across, record.at) = (across, at);
+        }
         Ok((restore(engine, &record, RECORD)?, checksum))
     }
 

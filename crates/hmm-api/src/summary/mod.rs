@@ -2,122 +2,160 @@
 
 mod text;
 
+use std::sync::Arc;
+
+use hmm_data::{ChannelSchema, Counts, Message};
 use hmm_mcmc::Acceptance;
 use hmm_mcmc::diagnostics::Estimate;
-use hmm_mcmc::predict::{self, LongRun};
+use hmm_mcmc::predict::LongRun;
 use hmm_rj::{AtStates, EmissionSensitivity, Posterior, Sensitivity};
 use serde::Serialize;
 
-use super::variables::{Variable, variables};
-use crate::Failure;
-use crate::priors::Priors;
-use crate::run::{DRAWS, Run};
-use crate::table::{ChannelSchema, Counts};
+use crate::answer::Answer;
+use crate::output::variables::{Variable, variables};
+use crate::{Failure, Priors, json};
 
 /// The result of one run, or of several pooled. It serialises as `summary.json`.
-#[derive(Serialize)]
-pub struct Summary<'a> {
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
     format: u64,
-    converged: bool,
-    problems: Vec<String>,
-    checks: Option<Checks>,
-    notes: Vec<String>,
-    data: Counts,
-    channels: &'a [ChannelSchema],
-    priors: &'a Priors,
-    seeds: Vec<u64>,
-    chains: usize,
-    states: Vec<Share>,
-    selected: Option<usize>,
-    flat: bool,
-    k: Option<&'a Estimate>,
-    sensitivity: &'a [Sensitivity],
-    emission_sensitivity: &'a [EmissionSensitivity],
-    parameters_at: Option<usize>,
-    parameters: Vec<Parameter<'a>>,
-    long_run: Option<LongRun>,
-    moves: &'a [Acceptance],
+    /// Whether the result can be trusted to its stated errors.
+    pub converged: bool,
+    /// Why not.
+    pub problems: Vec<String>,
+    /// Whether the model reproduces the data.
+    pub checks: Option<CheckVerdict>,
+    /// What else to know.
+    pub notes: Vec<String>,
+    /// The size of the data.
+    pub data: Counts,
+    /// The channels.
+    pub channels: Vec<ChannelSchema>,
+    /// The priors, with every default filled in.
+    pub priors: Priors,
+    /// The seed of each run.
+    pub seeds: Vec<u64>,
+    /// The number of chains with draws.
+    pub chains: usize,
+    /// P(K | y) for each allowed K.
+    #[serde(rename = "states")]
+    pub shares: Vec<Share>,
+    /// The most probable K, or if P(K | y) is flat the smallest that serves.
+    pub selected: Option<usize>,
+    /// Whether the data say little about K.
+    pub flat: bool,
+    /// The summary of K itself.
+    pub k: Option<Estimate>,
+    /// P(K | y) under a halved and a doubled α.
+    pub sensitivity: Vec<Sensitivity>,
+    /// The same under emission priors that are half and twice as wide.
+    pub emission_sensitivity: Vec<EmissionSensitivity>,
+    /// The K that the parameters, the long run and the checks are at.
+    pub parameters_at: Option<usize>,
+    /// The parameters.
+    pub parameters: Vec<ParameterSummary>,
+    /// Stationary probabilities and dwell times.
+    pub long_run: Option<LongRun>,
+    /// How often each kind of move was accepted.
+    pub moves: Vec<Acceptance>,
+    /// How to go on, if it has not converged.
     #[serde(skip)]
-    posterior: &'a Posterior,
+    pub advice: Option<Message>,
+    #[serde(skip)]
+    answer: Arc<Answer>,
     #[serde(skip)]
     variables: Vec<Variable>,
 }
 
-#[derive(Serialize)]
-struct Checks {
-    passed: bool,
-    failures: Vec<String>,
+/// The outcome of the model checks, in brief.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckVerdict {
+    /// Whether nothing was flagged.
+    pub passed: bool,
+    /// What the model does not reproduce, as phrases.
+    pub failures: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Share {
-    k: usize,
-    probability: Option<f64>,
-    mcse: Option<f64>,
+/// The posterior probability of one K.
+#[derive(Clone, Debug, Serialize)]
+pub struct Share {
+    /// The number of states.
+    pub k: usize,
+    /// P(K | y), once there are draws.
+    pub probability: Option<f64>,
+    /// Its Monte Carlo error.
+    pub mcse: Option<f64>,
 }
 
-#[derive(Serialize)]
-struct Parameter<'a> {
-    name: String,
+/// The posterior of one number.
+#[derive(Clone, Debug, Serialize)]
+pub struct ParameterSummary {
+    /// Such as `transition[1,2]`.
+    pub name: String,
     /// The name in `draws.csv`.
-    column: String,
+    pub column: String,
+    /// Its moments, quantiles and diagnostics.
     #[serde(flatten)]
-    estimate: &'a Estimate,
+    pub estimate: Estimate,
 }
 
-impl<'a> Summary<'a> {
-    /// Summarises the posterior of `runs`, of which there must be some.
-    pub fn new(runs: &'a [Run], posterior: &'a Posterior) -> Result<Self, Failure> {
-        let (run, at) = (&runs[0], posterior.parameters.as_ref());
-        let (schema, priors) = (&run.data.schema, &run.manifest.priors);
+impl Summary {
+    pub(crate) fn new(
+        answer: Arc<Answer>,
+        seeds: Vec<u64>,
+        advice: Option<Message>,
+    ) -> Result<Self, Failure> {
+        let Answer { data, priors, model, settings, posterior, .. } = &*answer;
+        let at = posterior.parameters.as_ref();
         let parameters_at = at.map(|at| at.draws.states());
-        let variables =
-            parameters_at.map_or(Vec::new(), |states| variables(schema, run.model(), states));
+        let variables = parameters_at.map_or(Vec::new(), |k| variables(&data.schema, model, k));
         let share = |k: usize| {
             let known = posterior.states.iter().find(|state| state.k == k);
             let (probability, mcse) = known.map(|state| (state.probability, state.mcse)).unzip();
             Share { k, probability, mcse }
         };
-        let long_run = at.map(|at| predict::long_run(&at.draws.sample(DRAWS)));
-        let failures = posterior.failed_checks.clone().or_else(|| {
-            let (draws, seed) = (at?.draws.sample(DRAWS), run.fit.settings().seed);
-            Some(predict::check(&run.data.panel, run.model(), &draws, seed).ok()?.failures())
-        });
+        let checks = answer.checks().and_then(|checks| checks.as_ref().ok());
         Ok(Self {
-            format: 1,
+            format: json::FORMAT,
             converged: posterior.converged(),
             problems: posterior.problems.iter().map(ToString::to_string).collect(),
-            checks: failures.map(|failures| Checks { passed: failures.is_empty(), failures }),
-            notes: run.notes(posterior),
-            data: run.data.counts(),
-            channels: &schema.channels,
-            priors,
-            seeds: runs.iter().map(|run| run.fit.settings().seed).collect(),
+            checks: checks.map(|all| CheckVerdict { passed: all.passed, failures: all.failures() }),
+            notes: answer.notes(),
+            data: data.counts(),
+            channels: data.schema.channels.clone(),
+            priors: priors.clone(),
+            seeds,
             chains: posterior.traces.len(),
-            states: run.fit.settings().states.clone().map(share).collect(),
+            shares: settings.states.clone().map(share).collect(),
             selected: (!posterior.states.is_empty()).then_some(posterior.selected),
             flat: posterior.is_flat,
-            k: posterior.k.as_ref(),
-            sensitivity: &posterior.sensitivity,
-            emission_sensitivity: &posterior.emission_sensitivity,
+            k: posterior.k.clone(),
+            sensitivity: posterior.sensitivity.clone(),
+            emission_sensitivity: posterior.emission_sensitivity.clone(),
             parameters_at,
             parameters: at.map_or(Vec::new(), |at| parameters(&variables, at)),
-            long_run: long_run.transpose()?,
-            moves: &posterior.moves,
-            posterior,
+            long_run: answer.long_run().cloned().transpose()?,
+            moves: posterior.moves.clone(),
+            advice,
             variables,
+            answer,
         })
+    }
+
+    /// The draws behind it.
+    pub fn posterior(&self) -> &Posterior {
+        &self.answer.posterior
     }
 }
 
-fn parameters<'a>(variables: &[Variable], at: &'a AtStates) -> Vec<Parameter<'a>> {
-    let of_variable =
-        variables.iter().flat_map(|Variable { name, safe_name, elements, .. }| {
-            elements.iter().map(move |element| Parameter {
-                name: format!("{name}[{}]", element.indices(',')),
-                column: format!("{safe_name}[{}]", element.indices(',')),
-                estimate: &at.draws.estimates()[element.place],
-            })
-        });
-    of_variable.collect()
+fn parameters(variables: &[Variable], at: &AtStates) -> Vec<ParameterSummary> {
+    let mut parameters = Vec::new();
+    for Variable { name, safe_name, elements, .. } in variables {
+        parameters.extend(elements.iter().map(|element| ParameterSummary {
+            name: format!("{name}[{}]", element.indices(',')),
+            column: format!("{safe_name}[{}]", element.indices(',')),
+            estimate: at.draws.estimates()[element.place].clone(),
+        }));
+    }
+    parameters
 }

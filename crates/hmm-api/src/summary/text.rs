@@ -9,30 +9,30 @@ use hmm_rj::{AtStates, Note, StateProbability};
 use super::Summary;
 use crate::output::variables::{Element, Variable};
 use crate::output::{columns, numbers};
-use crate::table::FamilyKind;
+use hmm_data::FamilyKind;
 
-impl Summary<'_> {
-    /// Writes all but the long-run behaviour. `remedy` says how an unconverged run goes on.
-    pub fn write_text(&self, out: &mut dyn Write, remedy: &str) -> io::Result<()> {
+impl Summary {
+    /// Writes all but the long-run behaviour. `advice` is [the summary's](Self::advice), as worded.
+    pub fn write_text(&self, out: &mut dyn Write, advice: &str) -> io::Result<()> {
         if !self.converged {
             writeln!(out, "NOT CONVERGED. Do not rely on this result yet:")?;
             self.problems.iter().try_for_each(|problem| writeln!(out, "  - {problem}"))?;
-            writeln!(out, "{remedy}")?;
+            writeln!(out, "{advice}")?;
         }
-        if let Some(best) = self.posterior.states.iter().find(|at| Some(at.k) == self.selected) {
+        if let Some(best) = self.posterior().states.iter().find(|at| Some(at.k) == self.selected) {
             self.write_answer(out, best)?;
         }
         if !self.notes.is_empty() {
             writeln!(out)?;
             self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))?;
         }
-        self.posterior.parameters.iter().try_for_each(|at| self.write_parameters(out, at))
+        self.posterior().parameters.iter().try_for_each(|at| self.write_parameters(out, at))
     }
 
     fn write_answer(&self, out: &mut dyn Write, best: &StateProbability) -> io::Result<()> {
         let chains = format!("{} chain{}", self.chains, if self.chains == 1 { "" } else { "s" });
         let is_left_out = |note: &&Note| matches!(note, Note::LeftOut { .. });
-        let pooled = self.seeds.len() - self.posterior.notes.iter().filter(is_left_out).count();
+        let pooled = self.seeds.len() - self.posterior().notes.iter().filter(is_left_out).count();
         let source = match self.seeds[..] {
             [seed] => format!("{chains}, seed {seed}"),
             _ if pooled < self.seeds.len() => {
@@ -45,13 +45,13 @@ impl Summary<'_> {
             false => writeln!(out, "\nSo far ({source}): {}", self.headline(best.k))?,
         }
         self.write_checks(out)?;
-        if self.states.len() == 1 {
+        if self.shares.len() == 1 {
             return Ok(());
         }
         writeln!(out)?;
         let is_negligible = |at: &StateProbability| at.probability.max(at.mcse) < 0.001;
         let mut rows = vec![columns::headings(&["K", "P(K | y)"])];
-        for alike in self.posterior.states.chunk_by(|a, b| is_negligible(a) && is_negligible(b)) {
+        for alike in self.posterior().states.chunk_by(|a, b| is_negligible(a) && is_negligible(b)) {
             let StateProbability { k, probability, mcse } = alike[0];
             let last = alike[alike.len() - 1].k;
             rows.push(vec![
@@ -67,8 +67,8 @@ impl Summary<'_> {
 
     fn headline(&self, selected: usize) -> String {
         let most_probable = format!("The most probable number of states is {selected}");
-        match self.posterior.tied() {
-            _ if self.states.len() == 1 => format!("The number of states is fixed at {selected}."),
+        match self.posterior().tied() {
+            _ if self.shares.len() == 1 => format!("The number of states is fixed at {selected}."),
             _ if self.flat && selected == 1 => "No sign of more than one state.".into(),
             _ if self.flat => format!(
                 "The data say little about the number of states: the smallest that serves is {selected}."
@@ -115,7 +115,7 @@ impl Summary<'_> {
                 other.leader(),
             );
         }
-        for other in self.emission_sensitivity {
+        for other in &self.emission_sensitivity {
             let width = if other.width < 1.0 { "half" } else { "twice" };
             add(&format!("emission priors {width} as wide"), &other.states, other.leader());
         }

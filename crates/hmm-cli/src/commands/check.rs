@@ -1,14 +1,11 @@
 //! `hmm check`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use hmm_mcmc::predict;
+use hmm_api::{Failure, Run, write_json};
 
-use super::saved::{Choice, DRAWS};
-use crate::Failure;
-use crate::output::checks;
-use crate::run::Run;
+use crate::options::Choice;
+use crate::terminal::Out;
 
 /// Test whether the fitted model reproduces the data
 #[derive(Debug, clap::Args)]
@@ -24,13 +21,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        self.choice.threads.start()?;
-        let run = Run::open(&self.run)?;
-        let draws = self.choice.parameters(&run)?.draws.sample(DRAWS);
-        let outcome =
-            predict::check(&run.data.panel, run.model(), &draws, run.fit.settings().seed)?;
-        let write = if self.json { checks::write_json } else { checks::write_text };
-        Ok(write(out, &run.data.schema, &outcome)?)
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        let checks = self
+            .choice
+            .attend(|context| Run::open(&self.run, context)?.check(self.choice.k, context))?;
+        Ok(if self.json { write_json(out, &checks) } else { checks.write_text(out) }?)
     }
 }

@@ -1,10 +1,8 @@
 //! `hmm completions`.
 
-use std::io::Write;
+use hmm_api::Failure;
 
-use clap::CommandFactory;
-
-use crate::Failure;
+use crate::terminal::Out;
 
 /// Print a script that completes hmm's commands and options in a shell
 #[derive(Debug, clap::Args)]
@@ -15,10 +13,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
+    pub fn run(self, mut command: clap::Command, out: &mut Out) -> Result<(), Failure> {
         // The generator panics if it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Command::command(), "hmm", &mut script);
+        clap_complete::generate(self.shell, &mut command, "hmm", &mut script);
         Ok(out.write_all(&script)?)
     }
 }

@@ -1,13 +1,11 @@
 //! `hmm decode`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use super::saved::{Choice, DRAWS};
-use crate::model_file::ModelFile;
-use crate::run::Run;
-use crate::table::DataOptions;
-use crate::{Failure, output};
+use hmm_api::{DataOptions, Failure, ModelFile, Run};
+
+use crate::options::{Choice, table};
+use crate::terminal::Out;
 
 /// Write each step's state probabilities and the most probable path, as CSV
 #[derive(Debug, clap::Args)]
@@ -40,25 +38,23 @@ Examples:
   hmm decode --model model.json data.csv --id patient --time visit";
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        self.choice.threads.start()?;
-        if let Some(path) = &self.model {
-            let ModelFile { schema, model, parameters } = ModelFile::read(path)?;
-            let data = super::read_new_data(&self.first, &self.options, &schema)?;
-            let draws = std::slice::from_ref(&parameters);
-            return output::decode::write(out, &data, &model, draws, &parameters);
-        }
-        if self.data.is_none() && self.options != DataOptions::default() {
-            return Err(Failure::Usage("data options need DATA after the run, or --model".into()));
-        }
-        let run = Run::open(&self.first)?;
-        let mut saved = run.manifest.options.clone();
-        // Weights change no state, so new data need none.
-        saved.weight.take_if(|_| saved.wide.is_some() || !saved.values.is_empty());
-        let options = self.options.or_saved(&saved);
-        let read = |path| super::read_new_data(path, &options, &run.data.schema);
-        let new = self.data.as_deref().map(read).transpose()?;
-        let (data, at) = (new.as_ref().unwrap_or(&run.data), self.choice.parameters(&run)?);
-        output::decode::write(out, data, run.model(), &at.draws.sample(DRAWS), &at.mode)
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        self.choice.attend(|context| {
+            if let Some(path) = &self.model {
+                return ModelFile::read(path)?.decode(
+                    table(&self.first),
+                    &self.options,
+                    out,
+                    context,
+                );
+            }
+            if self.data.is_none() && self.options != DataOptions::default() {
+                return Err(Failure::Usage(
+                    "data options need DATA after the run, or --model".into(),
+                ));
+            }
+            let new = self.data.as_deref().map(|path| (table(path), &self.options));
+            Run::open(&self.first, context)?.decode(new, self.choice.k, out, context)
+        })
     }
 }

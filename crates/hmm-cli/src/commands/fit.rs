@@ -1,17 +1,14 @@
 //! `hmm fit`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hmm_rj::{Fit, Length, Sampler, Settings};
+use hmm_api::hmm_data::text::path as shown;
+use hmm_api::{Context, Destination, Failure, Length, Run, Sampler, Settings};
 
-use super::options::{Question, Session};
-use super::saved::remedy;
-use crate::output::summary::Summary;
-use crate::output::terminal::path as shown;
-use crate::run::{self, Folder, Run, Watch};
-use crate::{Failure, output, report};
+use super::summary;
+use crate::options::{Question, Session, table};
+use crate::terminal::{Out, tell};
 
 /// The draws when only the warm-up is given, and the most warm-up when only the draws are.
 const USUAL_LENGTH: usize = 1000;
@@ -52,23 +49,23 @@ Examples:
   hmm fit survey.csv --wide y1..y5 --weight n --family categorical --json";
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        let Self { question, chains, sampler, .. } = &self;
-        let (chains, sampler, length) = (*chains, *sampler, self.length());
-        let settings =
-            question.settings(Settings { chains, sampler, length, ..Settings::default() })?;
-        self.out.iter().try_for_each(|path| Folder::check_vacant(path, self.force))?;
-        let (data, priors, engine) = question.prepare(&settings)?;
-        let fit = Fit::new(engine, &settings)?;
-        let folder = match &self.out {
-            Some(path) => Folder::create(path, self.force)?,
-            None => Folder::fresh()?,
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        let (question, chains, sampler) = (&self.question, self.chains, self.sampler);
+        let spec = question.spec(Settings {
+            chains,
+            sampler,
+            length: self.length(),
+            ..Settings::default()
+        });
+        let destination = match &self.out {
+            Some(path) if self.force => Destination::Replacing(path),
+            Some(path) => Destination::Vacant(path),
+            None => Destination::Fresh,
         };
-        let (session, place) = (&question.session, shown(folder.path()));
-        session.say(format_args!("Sampling with --seed {}, saving in {place}.\n", settings.seed));
-        let watch = session.watch();
-        let run = Run::create(&folder, data, question.options.clone(), priors, fit)?;
-        complete(out, run, &folder, session, watch)
+        question.session.attend(|context| {
+            let run = hmm_api::fit_into(table(&question.data), &spec, destination, context)?;
+            conclude(out, &run, &question.session, context)
+        })
     }
 
     fn length(&self) -> Option<Length> {
@@ -79,48 +76,26 @@ impl Arguments {
     }
 }
 
-/// Samples a saved run for as long as it may, writes its results and prints them.
-pub(super) fn complete(
-    out: &mut dyn Write,
-    mut run: Run,
-    folder: &Folder,
+/// Prints the result of a run that has just sampled, and says what comes next.
+pub(super) fn conclude(
+    out: &mut Out,
+    run: &Run,
     session: &Session,
-    watch: Watch,
+    context: &Context,
 ) -> Result<(), Failure> {
-    let remedy = remedy(&run);
-    let resumable = |failure| {
-        Failure::Data(format!("{failure}\nThe run is safe as it was last saved. {remedy}"))
-    };
-    run::sample(&mut run, folder, &watch).map_err(resumable)?;
-    let cause = watch.cause().filter(|_| !run.fit.is_finished());
-    watch.show("writing the results".into());
-    let posterior = run.fit.posterior();
-    run.save_anew(folder, &posterior).map_err(resumable)?;
-    let summary = Summary::new(std::slice::from_ref(&run), &posterior)?;
-    run.write_results(folder, &posterior, &summary).map_err(resumable)?;
-    drop(watch);
-
-    let printed = print(out, &summary, session.json, &remedy);
-    if !posterior.converged() {
-        let cause = cause.unwrap_or("it made the draws that were asked for".into());
-        return Err(Failure::Unconverged(format!("\nStopped unconverged: {cause}. {remedy}")));
+    let summary = run.summary(context)?;
+    let printed = summary::print(out, &summary, session.json);
+    if let Some(advice) = summary.advice {
+        return Err(session.unconverged(
+            run.halt(),
+            "it made the draws that were asked for",
+            advice,
+        ));
     }
     printed?;
-    let (place, page) = (shown(&run.path), run.path.join(report::PAGE));
-    session.say(format_args!(
-        "\nSaved in {place}. Open {} for figures and model checks.",
-        shown(&page)
-    ));
+    if let Some(folder) = run.folder().filter(|_| !session.quiet) {
+        let (place, page) = (shown(folder), shown(&folder.join("report.html")));
+        tell(format_args!("\nSaved in {place}. Open {page} for figures and model checks."));
+    }
     Ok(())
-}
-
-/// Prints a result, ahead of whatever follows on standard error.
-pub(super) fn print(
-    out: &mut dyn Write,
-    summary: &Summary,
-    json: bool,
-    remedy: &str,
-) -> std::io::Result<()> {
-    if json { output::json(out, summary) } else { summary.write_text(out, remedy) }?;
-    out.flush()
 }

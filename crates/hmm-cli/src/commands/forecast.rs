@@ -1,14 +1,12 @@
 //! `hmm forecast`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use hmm_mcmc::predict::MAX_STEPS;
+use hmm_api::hmm_mcmc::predict::MAX_STEPS;
+use hmm_api::{Failure, Run};
 
-use super::saved;
-use crate::run::Run;
-use crate::{Failure, output};
+use crate::terminal::{Out, attend};
 
 /// Write the predictive distribution of each sequence's next observations, as CSV
 #[derive(Debug, clap::Args)]
@@ -28,9 +26,9 @@ Example:
   hmm forecast hmm-run --steps 12 > forecast.csv";
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        let run = Run::open(&self.run)?;
-        let draws = saved::draws_over_states(&run)?;
-        output::forecast::write(out, &run.data, run.model(), &draws, self.steps)
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        attend(None, false, |context| {
+            Run::open(&self.run, context)?.forecast(self.steps, out, context)
+        })
     }
 }

@@ -1,13 +1,11 @@
 //! `hmm report`.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::slice;
 
-use super::saved::{Choice, warn};
-use crate::Failure;
-use crate::report::PAGE;
-use crate::run::{Folder, Run};
+use hmm_api::{Failure, Run};
+
+use crate::options::Choice;
+use crate::terminal::Out;
 
 /// Write a run's report.html and its figures again
 #[derive(Debug, clap::Args)]
@@ -20,12 +18,11 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        self.choice.threads.start()?;
-        let run = Run::open(&self.run)?;
-        let posterior = self.choice.posterior(slice::from_ref(&run))?;
-        run.write_report(&Folder::lock(&self.run)?, &posterior)?;
-        warn(&posterior, || self.choice.remedy(slice::from_ref(&run)));
-        Ok(writeln!(out, "{}", self.run.join(PAGE).display())?)
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        let page = self.choice.attend(|context| {
+            let run = Run::open(&self.run, context)?;
+            run.save_report(&run.report(self.choice.k, context)?)
+        })?;
+        Ok(writeln!(out, "{}", page.display())?)
     }
 }

@@ -1,13 +1,12 @@
 //! `hmm summary`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use super::fit;
-use super::saved::Choice;
-use crate::Failure;
-use crate::output::summary::Summary;
-use crate::run::Run;
+use hmm_api::{Failure, Message, Run, Summary, write_json};
+
+use crate::options::Choice;
+use crate::spelling::worded;
+use crate::terminal::Out;
 
 /// Print a saved fit with its stationary probabilities and dwell times, or pool several
 #[derive(Debug, clap::Args)]
@@ -29,18 +28,27 @@ Examples:
   hmm summary runs/seed-* --json";
 
 impl Arguments {
-    pub fn run(self, out: &mut dyn Write) -> Result<(), Failure> {
-        self.choice.threads.start()?;
-        let runs = Run::open_pool(&self.runs)?;
-        let posterior = self.choice.posterior(&runs)?;
-        let summary = Summary::new(&runs, &posterior)?;
-        let remedy = (!posterior.converged()).then(|| self.choice.remedy(&runs));
-        fit::print(out, &summary, self.json, remedy.as_deref().unwrap_or_default())?;
+    pub fn run(self, out: &mut Out) -> Result<(), Failure> {
+        let summary = self.choice.attend(|context| {
+            let runs = Run::open_all(&self.runs, context)?;
+            hmm_api::summarise(&Vec::from_iter(&runs), self.choice.k, context)
+        })?;
+        print(out, &summary, self.json)?;
         if !self.json {
             summary.write_long_run(out)?;
         }
-        remedy.map_or(Ok(()), |remedy| {
-            Err(Failure::Unconverged(format!("\nNot converged. {remedy}")))
-        })
+        match summary.advice {
+            Some(advice) => {
+                Err(Failure::Unconverged(Message::from("\nNot converged. ").then(advice)))
+            }
+            None => Ok(()),
+        }
     }
+}
+
+/// Prints a result, ahead of whatever follows on standard error.
+pub(super) fn print(out: &mut Out, summary: &Summary, json: bool) -> std::io::Result<()> {
+    let advice = summary.advice.as_ref().map(worded).unwrap_or_default();
+    if json { write_json(out, summary) } else { summary.write_text(out, &advice) }?;
+    out.flush()
 }

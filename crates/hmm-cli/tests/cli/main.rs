@@ -20,4 +20,3 @@ mod score;
 mod simulate;
 mod support;
 mod usage;
-mod writers;

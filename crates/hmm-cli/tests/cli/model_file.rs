@@ -1,22 +1,8 @@
-use hmm_cli::model_file::ModelFile;
-use hmm_cli::table::{DataOptions, read_bytes_like};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, coin, every_family};
 
 const SIMULATE: &str = "simulate --model model.json --length 5 --seed 1";
-
-#[test]
-fn is_written_as_it_was_read() {
-    let mut original = every_family();
-    original["channels"][0]["heaps"] = json!([0.0]);
-    let folder = Folder::with_model(&original);
-    let file = ModelFile::read(&folder.0.path().join("model.json")).unwrap();
-    let table = b"g,b,c,p,n\n0,no,z,1,3\n0.5,yes,m,2,4\n";
-    let data = read_bytes_like(table, &DataOptions::default(), &file.schema).unwrap();
-    let text = ModelFile::text(&data, &file.model, &file.parameters);
-    assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), original);
-}
 
 #[test]
 fn a_byte_order_mark_changes_nothing() {

@@ -2,14 +2,6 @@
 
 use std::fs;
 
-use clap::Parser;
-use hmm_cli::report::figure::k_trace;
-use hmm_cli::report::{self, Input};
-use hmm_cli::table::{DataOptions, read_bytes};
-use hmm_core::family::{Categorical, Poisson};
-use hmm_core::{Engine, Model, random};
-use hmm_mcmc::{Draws, Trace};
-use hmm_rj::{AtStates, Fit, Settings};
 use serde_json::Value;
 
 use crate::support::{Folder, coin, every_family};
@@ -149,80 +141,4 @@ fn labels_ids_and_column_names_stay_text() {
             assert!(tree.descendants().any(holds), "{text} is not in {figure}");
         }
     }
-}
-
-/// The page for draws from the prior, since a fit of so large a model would be slow.
-fn page_of_prior(table: &str, options: &str, model: &Model, states: usize) -> String {
-    #[derive(Parser)]
-    struct Command {
-        #[command(flatten)]
-        options: DataOptions,
-    }
-    let command = format!("hmm --id id {options}");
-    let data =
-        read_bytes(table.as_bytes(), &Command::parse_from(command.split(' ')).options).unwrap();
-    let (mut trace, mut rng) = (Trace::default(), random::stream(1, &[]));
-    trace.parameters =
-        (0..4).map(|_| hmm_sim::from_prior(model, states, &mut rng).unwrap()).collect();
-    (trace.states, trace.log_posterior) = (vec![states as u8; 4], vec![0.0; 4]);
-    let mode = trace.parameters[0].clone();
-    let draws = Draws::new(model, vec![trace]).unwrap();
-    let engine = Engine::new(data.panel.clone(), model).unwrap();
-    let mut posterior = Fit::new(engine, &Settings::default()).unwrap().posterior();
-    posterior.parameters =
-        Some(AtStates { draws, mode, log_likelihood: 0.0, warmup: 0, thinning: 1 });
-    let priors = vec!["&".repeat(5000); 200];
-    let input = Input {
-        data: &data,
-        model,
-        posterior: &posterior,
-        notes: &priors,
-        priors: &priors,
-        command: &command,
-        seed: 1,
-    };
-    let folder = Folder::with_model(&coin());
-    fs::create_dir_all(folder.0.path().join("run/figures")).unwrap();
-    for (path, contents) in report::files(&input) {
-        folder.write(&format!("run/{}", path.display()), contents);
-    }
-    page(&folder)
-}
-
-#[test]
-fn many_channels_and_states_stay_small_and_say_what_is_left_out() {
-    let model = (1..200).fold(Model::new(Poisson::new(2.0, 0.5).unwrap()), |model, _| {
-        model.with_channel(Poisson::new(2.0, 0.5).unwrap())
-    });
-    let header: String = (0..200).map(|at| format!(",y{at}")).collect();
-    let row = |row: usize| {
-        let cells: String =
-            (0..200).map(|at| format!(",{}", (row * row + row * at) % 11)).collect();
-        format!("{}{cells}\n", row / 170)
-    };
-    let table = format!("id{header}\n{}", (0..510).map(row).collect::<String>());
-    let values: Vec<_> = (0..200).map(|at| format!("--value y{at}:poisson")).collect();
-    let page = page_of_prior(&table, &values.join(" "), &model, 50);
-    assert!(page.contains("Showing 3 of 200 channels"));
-    assert!(page.contains("Only the first 160 steps are shown"));
-}
-
-#[test]
-fn many_long_labels_stay_small_and_say_what_is_left_out() {
-    let row = |at: usize| format!("{},{}{}\n", at / 200, "&".repeat(60), at * 7 % 1000);
-    let table = format!("id,y\n{}", (0..5000).map(row).collect::<String>());
-    let model = Model::new(Categorical::new(1000, 1.0).unwrap());
-    let page = page_of_prior(&table, "--value y:categorical", &model, 50);
-    assert!(page.contains("Showing 300 of 50050 parameters"));
-    assert!(page.contains("Showing 20 of 25 sequences"));
-}
-
-#[test]
-fn a_long_trace_keeps_a_single_excursion() {
-    let mut chain = vec![2; 100_000];
-    chain[50_001] = 3;
-    let early = k_trace(&[&chain], 1).into_string();
-    chain.swap(50_001, 90_001);
-    assert_ne!(early, k_trace(&[&chain], 1).into_string());
-    assert!(early.len() < 20_000);
 }

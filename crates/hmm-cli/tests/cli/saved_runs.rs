@@ -78,21 +78,6 @@ fn checks_reject_too_few_states_and_the_model_file_scores_near_the_maximum() {
 }
 
 #[test]
-fn a_run_whose_data_and_priors_name_different_families_is_refused() {
-    use hmm_cli::run::{self, Run};
-
-    let folder = Folder::with_examples();
-    folder.write("data.csv", "count\n5\n3\n0\n2\n");
-    folder.ends("fit data.csv --value count:poisson --states 1 --draws 4 --out a", 3);
-    let Run { data, manifest, fit, .. } = Run::open(&folder.path("a")).unwrap();
-    let mut data = (*data).clone();
-    data.schema.channels[0].family = hmm_cli::table::FamilyKind::Categorical;
-    let place = run::Folder::create(&folder.path("b"), false).unwrap();
-    Run::create(&place, data, manifest.options, manifest.priors, fit).unwrap();
-    folder.refuses("forecast b --steps 1", 1, "other channels");
-}
-
-#[test]
 fn the_verdict_of_the_checks_is_in_the_first_lines_and_in_the_summary() {
     let folder = Folder::with_examples();
     let printed = folder.output("fit geyser_binary.csv --states 1 --seed 1 --out a");

@@ -1,23 +1,21 @@
 //! New data read for a fitted model, saved datasets, and arbitrary input.
 
-use hmm_cli::table::{
-    ChannelSchema, Dataset, FamilyKind, Schema, TableError, read_bytes, read_bytes_like,
-};
+use hmm_data::{ChannelSchema, Dataset, FamilyKind, Schema, TableError, read_like};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::support::{LONG, cells, gives, options, read, refused};
+use crate::support::{LONG, cells, gives, options, read, refused, spelled, worded};
 use crate::times::{SERIES, series};
 
 fn like(file: &str, line: &str, schema: &Schema) -> Result<Dataset, TableError> {
-    read_bytes_like(file.as_bytes(), &options(line), schema)
+    read_like(file.as_bytes(), &options(line), schema)
 }
 
 #[test]
 fn saved_levels_and_step_apply() {
     let schema = read("id,t,y\na,2,no\na,4,yes\n", LONG).schema;
     assert_eq!(cells(&like("id,t,y\nb,0,YES\nb,4,yes\n", LONG, &schema).unwrap()), "1 _ 1");
-    let message = like("id,t,y\nb,0,yes\nb,2,maybe\n", LONG, &schema).unwrap_err().to_string();
+    let message = worded(like("id,t,y\nb,0,yes\nb,2,maybe\n", LONG, &schema).unwrap_err());
     assert!(message.contains("line 3") && message.contains("\"maybe\""), "{message}");
 }
 
@@ -77,7 +75,7 @@ fn a_model_picks_its_columns_by_name() {
         assert_eq!(cells(&data), "5 5 | 5");
         assert_eq!(data.panel.channels()[1].values(), [0.0, 1.0, 1.0]);
     }
-    assert!(like("rt,x\n1,1\n", "", &schema).unwrap_err().to_string().contains("\"ok\""));
+    assert!(worded(like("rt,x\n1,1\n", "", &schema).unwrap_err()).contains("\"ok\""));
     assert!(matches!(like(file, "--value rt", &schema), Err(TableError::Usage(_))));
 }
 
@@ -123,7 +121,7 @@ fn levels_apply_only_to_the_channels_that_have_them() {
     let channels = read(file, "--value c --value d --levels lo,mid,hi").schema.channels;
     assert_eq!(channels[0].levels, ["lo", "mid", "hi"]);
     assert_eq!(channels[1].levels, ["no", "yes"]);
-    assert!(read_bytes(file.as_bytes(), &options("--value c --value d --levels p,q")).is_err());
+    assert!(hmm_data::read(file.as_bytes(), &options("--value c --value d --levels p,q")).is_err());
 }
 
 #[test]
@@ -147,7 +145,7 @@ fn saved_options_are_the_default() {
 fn options_survive_their_own_arguments() {
     let given =
         options(&format!("{LONG} --value z:poisson --step 2 --levels a,b --missing -9 --as-is"));
-    assert_eq!(options(&given.arguments().join(" ")), given);
+    assert_eq!(options(&spelled(&given.settings())), given);
     gives("a:b\n1\n", "--value a:b", "1");
     refused("a,b\n1,0\n", "--value a --wide a..b", &["not both"]);
 }
@@ -164,7 +162,7 @@ fn a_dataset_survives_saving() {
 
 #[test]
 fn a_missing_file_is_named() {
-    let error = hmm_cli::table::read("no-such-file.csv", &options("")).unwrap_err();
+    let error = hmm_data::read("no-such-file.csv", &options("")).unwrap_err();
     assert!(matches!(error, TableError::Io { .. }) && error.to_string().contains("no-such-file"));
 }
 
@@ -197,7 +195,7 @@ proptest! {
         line in prop::sample::select(&LINES[..]),
     ) {
         let file = header + &rows.iter().map(|row| row.join(",")).collect::<Vec<_>>().join("\n");
-        if let Ok(data) = read_bytes(file.as_bytes(), &options(line)) {
+        if let Ok(data) = hmm_data::read(file.as_bytes(), &options(line)) {
             prop_assert!(data.counts().observations > 0, "{}", data.describe());
             prop_assert!(data.cite(data.panel.steps() - 1).starts_with("line "));
             prop_assert_ne!(data.time(0, 0), data.time(0, 100_000));

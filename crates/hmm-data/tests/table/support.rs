@@ -1,7 +1,7 @@
 //! Shorthand for the tests of the table reader.
 
 use clap::Parser;
-use hmm_cli::table::{DataOptions, Dataset, read_bytes};
+use hmm_data::{DataOptions, Dataset, Remedy, Setting, TableError};
 
 #[derive(Parser)]
 struct Command {
@@ -17,7 +17,7 @@ pub fn options(line: &str) -> DataOptions {
 
 #[track_caller]
 pub fn read(file: impl AsRef<[u8]>, line: &str) -> Dataset {
-    read_bytes(file.as_ref(), &options(line)).unwrap()
+    hmm_data::read(file.as_ref(), &options(line)).unwrap()
 }
 
 /// The first channel as text: `_` is a missing cell and `|` parts the sequences.
@@ -36,8 +36,26 @@ pub fn gives(file: impl AsRef<[u8]>, line: &str, expected: &str) {
 
 #[track_caller]
 pub fn refused(file: impl AsRef<[u8]>, line: &str, mentions: &[&str]) {
-    let message = read_bytes(file.as_ref(), &options(line)).unwrap_err().to_string();
+    let message = worded(hmm_data::read(file.as_ref(), &options(line)).unwrap_err());
     for part in mentions {
         assert!(message.contains(part), "{part:?} is not in: {message}");
     }
+}
+
+/// Settings in the spelling that [`options`] reads.
+pub fn spelled(settings: &[Setting]) -> String {
+    let spell = |Setting { name, value }: &Setting| {
+        let value = value.as_ref().map_or(String::new(), |value| format!(" {value}"));
+        format!("--{}{value}", name.replace('_', "-"))
+    };
+    settings.iter().map(spell).collect::<Vec<_>>().join(" ")
+}
+
+pub fn worded(error: TableError) -> String {
+    let (TableError::Data(message) | TableError::Usage(message)) = error else { panic!("{error}") };
+    message.worded(|remedy| match remedy {
+        Remedy::Set(setting) => spelled(std::slice::from_ref(setting)),
+        Remedy::Reread(settings) => format!("hmm fit DATA {}", spelled(settings)),
+        Remedy::Resume(_) => panic!("a table has no run"),
+    })
 }

@@ -1,6 +1,6 @@
 //! Families, labels, weights and their limits.
 
-use hmm_cli::table::{Counts, FamilyKind};
+use hmm_data::{Counts, FamilyKind};
 
 use crate::support::{LONG, gives, read, refused};
 
@@ -136,7 +136,7 @@ fn sizes_are_limited() {
     gives("y\n1e12\n", "--family poisson", "1000000000000");
     refused("y\n1000000000001\n", "--family poisson", &["line 2", "1000000000000"]);
     refused("y,n\n1,2e12\n", "--value y --trials n", &["line 2", "1000000000000"]);
-    assert!("2e12".parse::<hmm_cli::table::Trials>().is_err());
+    assert!("2e12".parse::<hmm_data::Trials>().is_err());
     refused("y\n1.5\n1e200\n", "", &["line 3", "limit"]);
 }
 

@@ -87,6 +87,6 @@ fn a_mode_that_one_search_in_many_found_is_called_rare() {
 #[test]
 fn a_failed_check_widens_the_search_and_a_passed_one_does_not() {
     let [too_few, enough] = [2, 3].map(|states| sound(states..=states));
-    assert!(!too_few.posterior().failed_checks.unwrap().is_empty());
+    assert!(!too_few.posterior().checks.unwrap().passed);
     assert_eq!((too_few.state.widened.len(), enough.state.widened.len()), (1, 0));
 }

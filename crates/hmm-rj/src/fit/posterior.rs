@@ -3,6 +3,7 @@
 use hmm_core::family::Support;
 use hmm_core::{Engine, Error, Parameters};
 use hmm_mcmc::diagnostics::Estimate;
+use hmm_mcmc::predict::Checks;
 use hmm_mcmc::{Acceptance, Draws, Trace};
 
 use super::run::Run;
@@ -143,9 +144,8 @@ pub struct Posterior {
     pub thinning: usize,
     /// The parameters at the selected K, or at the K asked for.
     pub parameters: Option<AtStates>,
-    /// What the model with those parameters does not reproduce, if the fit has
-    /// [checked](hmm_mcmc::predict::check) it.
-    pub failed_checks: Option<Vec<String>>,
+    /// The [checks](hmm_mcmc::predict::check) of the model with those parameters, if the fit has made them.
+    pub checks: Option<Checks>,
     /// P(K | y) under a halved and a doubled α, each only if it is good to 0.05.
     pub sensitivity: Vec<Sensitivity>,
     /// The same under emission priors that are half and twice as wide.
@@ -242,7 +242,7 @@ impl Posterior {
             warmup: chains.map_or(0, |chains| chains.warmup()),
             thinning: chains.map_or(1, |chains| chains.thinning()),
             parameters: None,
-            failed_checks: None,
+            checks: None,
             sensitivity: Vec::new(),
             emission_sensitivity: Vec::new(),
             moves: Vec::new(),
@@ -262,8 +262,7 @@ impl Posterior {
         };
         posterior.notes = posterior.find_notes(fits, target, shown);
         if let [fit] = fits {
-            posterior.failed_checks =
-                fit.state.checks.get(&shown).and_then(|of| of.failures.clone());
+            posterior.checks = fit.state.checks.get(&shown).and_then(|of| of.checks.clone());
         }
         // Figures that are shown are good enough, so the most complete set among the pooled fits will do.
         let length = common_length(fits, target);

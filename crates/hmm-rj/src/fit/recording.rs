@@ -103,7 +103,7 @@ impl Sample {
             numbered,
             moves: run.chains.moves().iter().map(counts).collect(),
             summit: None,
-            failed_checks: None,
+            checks: None,
         }
     }
 
@@ -200,9 +200,9 @@ impl Fit {
                 Some(draws) => Sample::of(run, draws.traces(), true),
                 None => Sample::of(run, run.traces(), run.is_numbered),
             };
-            let failed_checks = state.checks.get(&states).and_then(|of| of.failures.clone());
+            let checks = state.checks.get(&states).and_then(|of| of.checks.clone());
             let summit = state.summits.get(&states).map(Peak::of);
-            at.insert(states, Sample { summit, failed_checks, ..sample });
+            at.insert(states, Sample { summit, checks, ..sample });
         }
         let across =
             state.runs.get(&Target::Across).map(|run| Sample::of(run, run.traces(), false));
@@ -245,8 +245,8 @@ impl Fit {
             if let Some(summit) = &sample.summit {
                 state.summits.insert(states, summit.mode(states, model)?);
             }
-            if let Some(failures) = sample.failed_checks.clone() {
-                state.checks.insert(states, Checked { failures: Some(failures), leads: None });
+            if let Some(checks) = sample.checks.clone() {
+                state.checks.insert(states, Checked { checks: Some(checks), leads: None });
             }
         }
         if let Some(judgement) = &record.judgement {

@@ -3,7 +3,7 @@
 use hmm_core::{ChainPrior, Engine};
 use hmm_mcmc::Stopped;
 use hmm_mcmc::mode::Objective;
-use hmm_mcmc::predict::{self, Finding};
+use hmm_mcmc::predict::{self, Checks, Finding};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
@@ -45,8 +45,8 @@ impl Target {
 /// The outcome of the model checks at one K.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Checked {
-    /// What the model does not reproduce; `None` if the data cannot be checked.
-    pub failures: Option<Vec<String>>,
+    /// `None` if the data cannot be checked.
+    pub checks: Option<Checks>,
     pub leads: Option<Leads>,
 }
 
@@ -171,6 +171,6 @@ impl Checkpoint {
             dynamics: findings.iter().any(is_dynamic),
             emissions: !findings.iter().all(is_dynamic),
         };
-        Checked { failures: Some(checks.failures()), leads: (!checks.passed).then_some(leads) }
+        Checked { leads: (!checks.passed).then_some(leads), checks: Some(checks) }
     }
 }

@@ -12,11 +12,11 @@ fn new_fit() -> Fit {
 }
 
 fn shown(posterior: &Posterior) -> String {
-    let Posterior { states, selected, traces, sensitivity, failed_checks, moves, .. } = posterior;
+    let Posterior { states, selected, traces, sensitivity, checks, moves, .. } = posterior;
     let at = posterior.parameters.as_ref().map(|at| (at.draws.estimates(), &at.mode));
     let problems: Vec<String> = posterior.problems.iter().map(ToString::to_string).collect();
     let draws: Vec<_> = traces.iter().map(|trace| (&trace.states, &trace.parameters)).collect();
-    format!("{:?}", (states, selected, draws, sensitivity, failed_checks, moves, at, problems))
+    format!("{:?}", (states, selected, draws, sensitivity, checks, moves, at, problems))
 }
 
 #[test]

@@ -4,7 +4,7 @@ use hmm_core::Cells;
 
 use super::axes::{Scale, Tick};
 use crate::report::text::clip;
-use crate::table::Dataset;
+use hmm_data::Dataset;
 
 pub struct Excerpt {
     pub sequence: usize,

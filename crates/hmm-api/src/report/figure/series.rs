@@ -5,7 +5,7 @@ use super::canvas::{Canvas, Path, Svg, WIDTH, room};
 use super::excerpt::Excerpt;
 use super::palette::state_colour;
 use crate::report::text::{clip, level};
-use crate::table::{Dataset, FamilyKind};
+use hmm_data::{Dataset, FamilyKind};
 
 /// The most channels that are drawn.
 pub const MAX_CHANNELS: usize = 3;

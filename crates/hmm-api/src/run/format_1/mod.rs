@@ -7,9 +7,11 @@ use hmm_core::simplex;
 use hmm_rj::record::{Chain, Landscape, Measured, Peak, Point, Record, Request, Sample};
 
 pub use self::results::{adopt_judgement, adopt_numbering};
-use self::types::{Checkpoint, LogRatio, Mode, Parameters, Run, Sampler, Survey, Target, Trace};
+use self::types::{
+    ChainSet, Checkpoint, LogRatio, Mode, Parameters, Sampler, Survey, Target, Trace,
+};
 use super::sealed::{self, Checksum, Encoding};
-use crate::table::Dataset;
+use hmm_data::Dataset;
 
 pub const DATA: &str = "data.bin";
 pub const CHECKPOINT: &str = "checkpoint.bin";
@@ -60,7 +62,7 @@ fn peak(mode: &Mode, rough_mass: Option<f64>) -> Peak {
     Peak { point, log_likelihood: mode.log_likelihood, height: mode.height, rough_mass }
 }
 
-fn sample(Run { chains, is_warm, former, .. }: Run) -> Sample {
+fn sample(ChainSet { chains, is_warm, former, .. }: ChainSet) -> Sample {
     let is_sampling = is_warm && chains.traces.iter().all(|trace| !trace.states.is_empty());
     let mut traces = if is_sampling { chains.traces } else { former };
     traces.resize_with(chains.current.len(), Trace::default);

@@ -8,8 +8,8 @@ use hmm_rj::record::{Chain, Judgement, Measured, Point, Record};
 use serde::Deserialize;
 
 use crate::output::variables::in_file_order;
-use crate::run::folder::{self, SUMMARY};
-use crate::table::Schema;
+use crate::run::files::{SUMMARY, at_k};
+use hmm_data::Schema;
 
 #[derive(Deserialize)]
 struct Summary {
@@ -71,7 +71,7 @@ pub fn adopt_numbering(record: &mut Record, run: &Path, schema: &Schema, model: 
         let places: Vec<usize> =
             in_file_order(schema, model, states).iter().map(|column| column.1.place).collect();
         let read = |(id, chain): (usize, &Chain)| {
-            let file = run.join(folder::at_states(states)).join(format!("chain_{id}.csv"));
+            let file = run.join(at_k(states)).join(format!("chain_{id}.csv"));
             numbered_draws(&file, chain, &places)
         };
         if let Some(all) = (1..).zip(&sample.chains).map(read).collect::<Option<Vec<_>>>() {

@@ -14,7 +14,7 @@ pub struct Checkpoint {
     jobs: u64,
     queue: Vec<Task>,
     pub survey: Survey,
-    pub runs: BTreeMap<Target, Run>,
+    pub runs: BTreeMap<Target, ChainSet>,
     doubts: BTreeMap<usize, u32>,
     requested: BTreeSet<usize>,
     pub summits: BTreeMap<usize, Mode>,
@@ -76,7 +76,7 @@ pub struct Mode {
 }
 
 #[derive(Deserialize)]
-pub struct Run {
+pub struct ChainSet {
     pub chains: Chains,
     recipe: Recipe,
     capacity: usize,

@@ -4,7 +4,6 @@ use hmm_rj::{MAX_R_HAT, Posterior, StateProbability};
 use maud::{Markup, html};
 
 use super::Input;
-use super::checks::Checked;
 use super::text::{clip, hidden_states, probability, sentence};
 
 /// One K with this much probability is called the answer.
@@ -120,15 +119,15 @@ fn convergence(posterior: &Posterior) -> (Grade, String) {
     (Grade::Good, text)
 }
 
-fn fit(posterior: &Posterior, checked: Option<&Checked>) -> (Grade, String) {
-    match checked {
+fn fit(input: &Input) -> (Grade, String) {
+    match input.checks {
         None => (Grade::Neutral, "Not run: there are no draws of the parameters.".into()),
         Some(Err(error)) => (Grade::Caution, format!("Not run: {error}.")),
         Some(Ok(checks)) if !checks.passed => (
             Grade::Caution,
             format!("{} States may stand in for what the model lacks.", checks.verdict),
         ),
-        Some(Ok(checks)) if posterior.converged() => (Grade::Good, checks.verdict.clone()),
+        Some(Ok(checks)) if input.posterior.converged() => (Grade::Good, checks.verdict.clone()),
         Some(Ok(checks)) => (Grade::Neutral, checks.verdict.clone()),
     }
 }
@@ -168,7 +167,7 @@ fn row(topic: &str, (grade, text): (Grade, String)) -> Markup {
     html! { div class=(class) { dt { span aria-hidden="true" { (sign) } (topic) } dd { (text) } } }
 }
 
-pub fn opening(input: &Input, checked: Option<&Checked>) -> Markup {
+pub fn section(input: &Input) -> Markup {
     let posterior = input.posterior;
     let shown = posterior.parameters.as_ref().map(|at| at.draws.states());
     html! {
@@ -187,7 +186,7 @@ pub fn opening(input: &Input, checked: Option<&Checked>) -> Markup {
         p.lead { (lead(posterior)) }
         dl.trust {
             (row("Convergence", convergence(posterior)))
-            (row("Model checks", fit(posterior, checked)))
+            (row("Model checks", fit(input)))
             @if let Some(finding) = sensitivity(input) { (row("Prior sensitivity", finding)) }
             @for note in input.notes { (row("Note", (Grade::Caution, sentence(&clip(note, NOTE_LENGTH))))) }
             @if let Some(k) = shown.filter(|&k| k != posterior.selected) {

@@ -1,0 +1,121 @@
+//! Starting a fit, and going on with one.
+
+use std::path::Path;
+
+use hmm_core::Engine;
+use hmm_data::{Dataset, Table};
+use hmm_rj::Fit;
+
+use crate::run::{Folder, Run, memory};
+use crate::{Context, Event, Failure, Priors, Spec};
+
+/// The folder that a fit is saved in as it goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Destination<'a> {
+    /// The first of `hmm-run`, `hmm-run-2`, ... that does not exist.
+    Fresh,
+    /// This one, which must be absent or empty.
+    Vacant(&'a Path),
+    /// This one, in place of any run that is there.
+    Replacing(&'a Path),
+}
+
+/// Fits a model in memory. A fit that stops unconverged is no failure: its summary says so.
+pub fn fit<'a>(
+    table: impl Into<Table<'a>>,
+    spec: &Spec,
+    context: &Context,
+) -> Result<Run, Failure> {
+    let table = table.into();
+    context.on_pool(|| start(table, spec, None, context))
+}
+
+/// [`fit()`], saving now and then so that little is lost if the process dies, and at the end with the
+/// draw files, the model file, the report and the summary.
+pub fn fit_into<'a>(
+    table: impl Into<Table<'a>>,
+    spec: &Spec,
+    destination: Destination,
+    context: &Context,
+) -> Result<Run, Failure> {
+    let table = table.into();
+    context.on_pool(|| start(table, spec, Some(destination), context))
+}
+
+fn start(
+    table: Table,
+    spec: &Spec,
+    destination: Option<Destination>,
+    context: &Context,
+) -> Result<Run, Failure> {
+    spec.check()?;
+    let named = match destination {
+        Some(Destination::Vacant(path)) => Some((path, false)),
+        Some(Destination::Replacing(path)) => Some((path, true)),
+        Some(Destination::Fresh) | None => None,
+    };
+    named.map_or(Ok(()), |(path, force)| Folder::check_vacant(path, force))?;
+    let (data, priors, engine) = prepare(table, spec, context)?;
+    let mut run = Run::new(spec, data, priors, Fit::new(engine, &spec.settings)?);
+    let folder = match named {
+        Some((path, force)) => Some(Folder::create(path, force)?),
+        None => destination.map(|_| Folder::fresh()).transpose()?,
+    };
+    let seed = spec.settings.seed;
+    context.tell(Event::Started { seed, folder: folder.as_ref().map(Folder::path) });
+    let watch = context.watch();
+    if let Some(folder) = &folder {
+        run.settle_in(folder)?;
+    }
+    run.complete(folder.as_ref(), &watch)?;
+    Ok(run)
+}
+
+/// Reads the table, settles the priors, and tells what it found.
+pub(super) fn prepare(
+    table: Table,
+    spec: &Spec,
+    context: &Context,
+) -> Result<(Dataset, Priors, Engine), Failure> {
+    let data = hmm_data::read(table, &spec.data)?;
+    context.tell(Event::Read(&data));
+    let priors = spec.model.priors_for(&data)?;
+    context.tell(Event::Priors(&priors.describe(&data.schema)));
+    let model = priors.model(&data.schema)?;
+    memory::check(&data.panel, &model, &spec.settings)?;
+    let engine = Engine::new(data.panel.clone(), &model)
+        .map_err(|error| Failure::from(error).citing(&data))?;
+    Ok((data, priors, engine))
+}
+
+impl Run {
+    /// Continues a fit that was stopped, or that made all its draws without converging. A saved run
+    /// that has converged has its result files written again.
+    pub fn resume(&mut self, context: &Context) -> Result<(), Failure> {
+        context.on_pool(|| {
+            if self.is_done() {
+                return self.restore_results(context);
+            }
+            let folder = self.lock()?;
+            let is_spent = self.fit.is_finished()
+                && (self.has_its_results() || self.fit.settings().length.is_none());
+            memory::check(&self.data.panel, self.model(), self.fit.settings())?;
+            let is_exact = folder.as_ref().map_or(Ok(true), |folder| self.wake(folder))?;
+            if is_spent {
+                self.fit.reopen();
+            }
+            context.tell(Event::Resumed { folder: self.folder(), is_exact });
+            self.complete(folder.as_ref(), &context.watch())
+        })
+    }
+
+    /// Saves the run and all its results in a folder that is absent or empty. From then on it is
+    /// that folder's run.
+    pub fn save(&mut self, path: impl AsRef<Path>, context: &Context) -> Result<(), Failure> {
+        let folder = Folder::create(path.as_ref(), false)?;
+        context.on_pool(|| {
+            self.settle_in(&folder)?;
+            self.save_results(&folder)
+        })
+    }
+}

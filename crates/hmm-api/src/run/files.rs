@@ -1,0 +1,20 @@
+//! The names of a run's files. See `docs/formats.md`.
+
+use std::path::PathBuf;
+
+pub const MANIFEST: &str = "run.json";
+pub const DATA: &str = "data.msgpack";
+pub const RECORD: &str = "record.msgpack";
+pub const TUNING: &str = "tuning.bin";
+/// Written last, so that it vouches for the other results.
+pub const SUMMARY: &str = "summary.json";
+pub const MODEL: &str = "model.json";
+pub const DRAWS: &str = "draws.csv";
+pub const CHAINS: &str = "chains";
+/// Written first, so that it marks even a half-made folder as a run's.
+pub const LOCK: &str = "hmm.lock";
+
+/// The subfolder of the draws at one K.
+pub fn at_k(k: usize) -> PathBuf {
+    format!("k{k}").into()
+}
