@@ -30,7 +30,8 @@ fn saved(table: &str, data: DataOptions) -> [Vec<u8>; 3] {
     let (length, sampler) = (Some(Length { warmup: 4, draws: 8 }), Sampler::Textbook);
     let settings = Settings { states: 2..=2, chains: 1, length, sampler, ..Settings::default() };
     let (spec, place) = (Spec { data, settings, ..Spec::default() }, PLACE.path());
-    hmm_api::fit_into(table.as_bytes(), &spec, Destination::Replacing(place), &Context::default()).unwrap();
+    hmm_api::fit_into(table.as_bytes(), &spec, Destination::Replacing(place), &Context::default())
+        .unwrap();
     FILES.map(|name| fs::read(PLACE.path().join(name)).unwrap())
 }
 

@@ -3,8 +3,8 @@
 #![no_main]
 
 use clap::Parser;
-use hmm_api::{Failure, ModelSpec};
 use hmm_api::hmm_data::{DataOptions, read, read_like};
+use hmm_api::{Failure, ModelSpec};
 
 #[derive(Parser)]
 #[command(no_binary_name = true)]

@@ -1,22 +1,23 @@
 //! How many hidden states are in this table, and what are they? All that the `hmm` command does, as
 //! calls that return data and never print.
 //!
-//! ```
+//! ```standalone_crate
+//! # let place = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&place)?;
+//! # std::fs::create_dir("examples")?;
+//! # let table = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/geyser_binary.csv");
+//! # std::fs::copy(table, "examples/geyser_binary.csv")?;
 //! use hmm_api::{Context, Spec};
 //!
-//! # let place = tempfile::tempdir()?;
-//! # let table = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/geyser_binary.csv");
-//! # let folder = place.path();
 //! let (mut spec, context) = (Spec::default(), Context::default());
 //! spec.data.values = vec!["long".into()];
 //! spec.settings.states = 1..=3;
 //!
-//! let mut run = hmm_api::fit(table, &spec, &context)?;
+//! let mut run = hmm_api::fit("examples/geyser_binary.csv", &spec, &context)?;
 //! let summary = run.summary(&context)?;
 //! assert!(summary.converged && summary.selected == Some(2));
-//!
-//! run.save(folder, &context)?;
-//! assert!(folder.join("report.html").exists());
+//! run.save("geyser", &context)?; // The report is geyser/report.html.
+//! # assert!(std::fs::read_to_string("geyser/report.html")?.contains("<svg"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -67,7 +68,7 @@ pub use spec::{ModelSpec, Spec, fresh_seed};
 pub use summary::{CheckVerdict, ParameterSummary, Share, Summary};
 pub use {hmm_core, hmm_data, hmm_mcmc, hmm_rj, hmm_sim, rayon};
 
-/// Runs the README's example as a test.
+/// Compiles the README's example, which is the one above.
 #[cfg(doctest)]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Readme;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use hmm_core::family::{Bernoulli, Zeros};
 use hmm_core::{Family, Model, Parameters};
+use hmm_data::{ChannelSchema, Dataset, FamilyKind, Schema, limits, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use crate::{Failure, json};
-use hmm_data::{ChannelSchema, Dataset, FamilyKind, Schema, limits, text};
 
 const FORMAT: u32 = 1;
 

@@ -8,11 +8,11 @@ use hmm_core::family::{
     self, Band, Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Support, Zeros,
 };
 use hmm_core::{ChainPrior, Error, Family, Initial, Model};
+use hmm_data::{ChannelSchema, Dataset, FamilyKind, Message, Remedy, Schema};
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;
 use crate::output::numbers::significant;
-use hmm_data::{ChannelSchema, Dataset, FamilyKind, Message, Remedy, Schema};
 
 /// A prior of the user's own. It parses from text such as `poisson=2,0.1`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -30,7 +30,7 @@ macro_rules! table_from {
     )*};
 }
 
-table_from!(str => File, Path => File, PathBuf => File, [u8] => Csv);
+table_from!(str => File, String => File, Path => File, PathBuf => File, [u8] => Csv);
 
 impl<'a, const N: usize> From<&'a [u8; N]> for Table<'a> {
     fn from(bytes: &'a [u8; N]) -> Self {

@@ -91,10 +91,13 @@ pub(super) fn prepare(
 impl Run {
     /// Continues a fit that was stopped, or that made all its draws without converging. A saved run
     /// that has converged has its result files written again.
-    pub fn resume(&mut self, context: &Context) -> Result<(), Failure> {
+    ///
+    /// Returns whether there was any sampling left to do.
+    pub fn resume(&mut self, context: &Context) -> Result<bool, Failure> {
         context.on_pool(|| {
             if self.is_done() {
-                return self.restore_results(context);
+                self.restore_results(context)?;
+                return Ok(false);
             }
             let folder = self.lock()?;
             let is_spent = self.fit.is_finished()
@@ -105,7 +108,8 @@ impl Run {
                 self.fit.reopen();
             }
             context.tell(Event::Resumed { folder: self.folder(), is_exact });
-            self.complete(folder.as_ref(), &context.watch())
+            self.complete(folder.as_ref(), &context.watch())?;
+            Ok(true)
         })
     }
 

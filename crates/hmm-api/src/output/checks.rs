@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
+use hmm_data::{ChannelSchema, Schema};
 use hmm_mcmc::predict::{Checks, Comparison, Residuals};
 use serde::Serialize;
-
-use hmm_data::{ChannelSchema, Schema};
 
 /// The model checks. It serialises as the output of `hmm check --json`.
 #[derive(Clone, Debug, Serialize)]

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use hmm_core::{Model, Parameters};
+use hmm_data::Dataset;
 use hmm_mcmc::predict::{self, Decoded};
 
 use super::csv::Row;
 use crate::Failure;
-use hmm_data::Dataset;
 
 /// Streams `id,time,viterbi,smoothed_1..K,filtered_1..K`, given relabelled draws and their best mode.
 pub fn write(

@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use hmm_core::{Model, Parameters};
+use hmm_data::{Dataset, FamilyKind};
 use hmm_mcmc::predict::{self, Forecast, Prediction, QUANTILES};
 use rustc_hash::FxHashMap;
 
 use super::csv::Row;
 use crate::Failure;
-use hmm_data::{Dataset, FamilyKind};
 
 /// Streams `id,step,channel,mean`, the quantiles `q2.5` to `q97.5`, `p_LABEL` for each label, and `time`.
 ///

@@ -1,9 +1,8 @@
 //! The names of parameters, for people and for readers of draw files.
 
 use hmm_core::Model;
-use hmm_mcmc::Quantity;
-
 use hmm_data::Schema;
+use hmm_mcmc::Quantity;
 
 /// One number among the parameters.
 #[derive(Clone, Copy, Debug)]

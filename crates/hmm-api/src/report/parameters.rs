@@ -1,6 +1,7 @@
 //! The section on what each state emits, and where sequences start.
 
 use hmm_core::family::Name;
+use hmm_data::{ChannelSchema, FamilyKind};
 use hmm_mcmc::Quantity;
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::Interval;
@@ -14,7 +15,6 @@ use super::page::{Figures, left_out, table};
 use super::text;
 use crate::output::numbers::to_spread;
 use crate::output::variables::variables;
-use hmm_data::{ChannelSchema, FamilyKind};
 
 /// The most rows in a table of estimates.
 pub const MAX_ROWS: usize = 300;

@@ -1,7 +1,8 @@
 //! Numbers and the user's text, made fit to show.
 
-pub use crate::output::numbers::probability;
 use hmm_data::ChannelSchema;
+
+pub use crate::output::numbers::probability;
 
 /// The most characters of a name or label in a table or a caption.
 const NAME: usize = 40;

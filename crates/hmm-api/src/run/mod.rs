@@ -74,7 +74,7 @@ impl Run {
     }
 
     /// Whether it has converged, and has nothing left to do.
-    pub fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.fit.is_finished() && self.answer().posterior.converged()
     }
 

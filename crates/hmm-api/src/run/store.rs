@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use hmm_core::Engine;
+use hmm_data::Schema;
 use hmm_rj::record::Record;
 use hmm_rj::{Fit, Posterior};
 
@@ -13,7 +14,6 @@ use super::files::{RECORD, TUNING, at_k};
 use super::sealed::{self, Checksum, Encoding};
 use super::{Folder, format_1};
 use crate::Failure;
-use hmm_data::Schema;
 
 /// The checksum of this program, if it can be read, and of this version, in case the program is only a
 /// host such as Python.

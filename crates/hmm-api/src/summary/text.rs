@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use hmm_data::FamilyKind;
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, Interval};
 use hmm_rj::{AtStates, Note, StateProbability};
@@ -9,7 +10,6 @@ use hmm_rj::{AtStates, Note, StateProbability};
 use super::Summary;
 use crate::output::variables::{Element, Variable};
 use crate::output::{columns, numbers};
-use hmm_data::FamilyKind;
 
 impl Summary {
     /// Writes all but the long-run behaviour. `advice` is [the summary's](Self::advice), as worded.

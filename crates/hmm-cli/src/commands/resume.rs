@@ -30,12 +30,11 @@ impl Arguments {
     pub fn run(self, out: &mut Out) -> Result<(), Failure> {
         self.session.attend(|context| {
             let mut run = Run::open(&self.run, context)?;
-            let was_done = run.is_done();
-            run.resume(context)?;
-            match was_done {
-                true => Ok(summary::print(out, &run.summary(context)?, self.session.json)?),
-                false => fit::conclude(out, &run, &self.session, context),
+            let has_sampled = run.resume(context)?;
+            if has_sampled {
+                return fit::conclude(out, &run, &self.session, context);
             }
+            Ok(summary::print(out, &run.summary(context)?, self.session.json)?)
         })
     }
 }

@@ -1,10 +1,10 @@
 //! The decoded start of a sequence, in the user's own terms.
 
 use hmm_core::Cells;
+use hmm_data::Dataset;
 
 use super::axes::{Scale, Tick};
 use crate::report::text::clip;
-use hmm_data::Dataset;
 
 pub struct Excerpt {
     pub sequence: usize,

@@ -1,11 +1,12 @@
 //! The states of many sequences: a row a sequence and a cell a step.
 
+use hmm_data::{Dataset, FamilyKind};
+
 use super::axes::{Axes, Scale};
 use super::canvas::{Anchor, Canvas, Path, Svg, WIDTH, fitted, room};
 use super::excerpt::Excerpt;
 use super::palette::{INK, state_colour};
 use crate::report::text::{level, number};
-use hmm_data::{Dataset, FamilyKind};
 
 /// Sequences of up to this many steps have their first channel's values written in the cells.
 pub const MAX_WRITTEN: usize = 16;

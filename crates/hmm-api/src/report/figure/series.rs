@@ -1,11 +1,12 @@
 //! A few sequences in full: their values above the probability of each state.
 
+use hmm_data::{Dataset, FamilyKind};
+
 use super::axes::{Axes, Scale, Tick};
 use super::canvas::{Canvas, Path, Svg, WIDTH, room};
 use super::excerpt::Excerpt;
 use super::palette::state_colour;
 use crate::report::text::{clip, level};
-use hmm_data::{Dataset, FamilyKind};
 
 /// The most channels that are drawn.
 pub const MAX_CHANNELS: usize = 3;

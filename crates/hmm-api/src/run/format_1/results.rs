@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use hmm_core::Model;
+use hmm_data::Schema;
 use hmm_rj::record::{Chain, Judgement, Measured, Point, Record};
 use serde::Deserialize;
 
 use crate::output::variables::in_file_order;
 use crate::run::files::{SUMMARY, at_k};
-use hmm_data::Schema;
 
 #[derive(Deserialize)]
 struct Summary {
