@@ -81,7 +81,7 @@ fn separator(text: &str, decimal: Option<Decimal>) -> u8 {
     };
     let votes = |separator: &u8| lines.iter().filter(|line| holds(line, *separator)).count();
     // The last wins a tie.
-    match [b'|', b',', b';', b'\t'].into_iter().max_by_key(votes) {
+    match b"|,;\t".iter().copied().max_by_key(votes) {
         _ if one_column && !lines.iter().any(|line| line.contains([';', '\t'])) => b'\t',
         Some(separator) if votes(&separator) > 0 => separator,
         _ if head.contains('\t') => b'\t',

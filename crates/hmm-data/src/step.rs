@@ -196,7 +196,7 @@ fn tidy(number: f64, scale: f64) -> f64 {
         return number;
     }
     let power = 10_f64.powi((13 - scale.log10().floor() as i32).clamp(0, 22));
-    Some((number * power).round() / power).filter(|_| scale > 1e-9).unwrap_or(number)
+    if scale > 1e-9 { (number * power).round() / power } else { number }
 }
 
 /// The week since 1970 and the day within it, Monday being 0.
