@@ -55,7 +55,7 @@ pub use commands::{
 pub use context::{Context, Event, Halt};
 pub use failure::Failure;
 pub use hmm_data::{
-    Column, DataOptions, Dataset, FamilyKind, Frame, Message, Remedy, Setting, Table,
+    Column, DataOptions, Dataset, FamilyKind, Frame, Message, NamedOption, Remedy, Table,
 };
 pub use hmm_rj::{Length, Sampler, Settings, Status};
 pub use json::write_json;

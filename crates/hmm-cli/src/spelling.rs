@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 use clap::parser::ValueSource;
 use hmm_api::shell::command_line;
-use hmm_api::{DataOptions, Message, Remedy, Setting};
+use hmm_api::{DataOptions, Message, NamedOption, Remedy};
 
 /// A message that offers no other data options.
 pub fn worded(message: &Message) -> String {
@@ -16,14 +16,16 @@ pub fn worded(message: &Message) -> String {
 pub fn spell(remedy: &Remedy, repeat: &[String]) -> String {
     let option = |name: &str| format!("--{}", name.replace('_', "-"));
     match remedy {
-        Remedy::Set(Setting { name, value: None }) => option(name),
-        Remedy::Set(Setting { name, value: Some(value) }) if value.contains('%') => {
+        Remedy::Set(NamedOption { name, value: None }) => option(name),
+        Remedy::Set(NamedOption { name, value: Some(value) }) if value.contains('%') => {
             format!("{} '{value}'", option(name))
         }
-        Remedy::Set(Setting { name, value: Some(value) }) => format!("{} {value}", option(name)),
-        Remedy::Reread(settings) => {
+        Remedy::Set(NamedOption { name, value: Some(value) }) => {
+            format!("{} {value}", option(name))
+        }
+        Remedy::Reread(options) => {
             let mut words = repeat.to_vec();
-            for Setting { name, value } in settings {
+            for NamedOption { name, value } in options {
                 match value {
                     Some(value) => words.extend(option_words(&option(name), value)),
                     None => words.push(option(name)),

@@ -4,7 +4,7 @@ use super::cell::{Missing, is_spreadsheet_error};
 use super::error::{quoted, refuse};
 use super::names::Interner;
 use super::number::{self, NumberReader};
-use super::record::{Cell, Place};
+use super::table_row::{Cell, Place};
 use super::{DataOptions, Result, limits};
 
 /// A text cell is a NaN whose low bits number its spelling.

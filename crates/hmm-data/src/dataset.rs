@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{quoted, refuse};
 use super::names::Names;
-use super::record::Numbering;
+use super::table_row::Numbering;
 use super::timeline::Timeline;
 use super::{Result, Schema, limits};
 

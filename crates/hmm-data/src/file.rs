@@ -4,8 +4,8 @@ use super::cell::{Key, Missing};
 use super::error::refuse;
 use super::header::{Header, Sample};
 use super::layout::{Plan, Source, Values, with_model_columns};
-use super::record::{Numbering, Record};
 use super::rows::{Row, Text};
+use super::table_row::{Numbering, TableRow};
 use super::{DataOptions, Request, Result};
 
 impl Source for Text<'_> {

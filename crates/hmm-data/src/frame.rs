@@ -9,7 +9,7 @@ use super::error::{misuse, quoted, refuse};
 use super::header::{Header, Naming};
 use super::layout::{Plan, Source, with_model_columns};
 use super::notation::civil;
-use super::record::{Cell, Numbering, Place, Record};
+use super::table_row::{Cell, Numbering, Place, TableRow};
 use super::{DataOptions, Request, Result, limits};
 
 /// The cells of one column, borrowed or owned. A missing cell counts as an empty one of a file does.
@@ -164,7 +164,7 @@ pub(super) struct FrameRow<'a> {
     index: usize,
 }
 
-impl Record for FrameRow<'_> {
+impl TableRow for FrameRow<'_> {
     fn place(&self) -> Place {
         Numbering::Rows.at(self.index as u32 + 1)
     }

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::FamilyKind;
 use super::cell::{Key, Missing, fold, is_spreadsheet_error};
 use super::error::{listed, misuse, quoted, refuse};
-use super::record::Record;
 use super::rows::{Row, Text};
+use super::table_row::TableRow;
 use super::{DataOptions, Result, number};
 
 /// Where the columns' names come from.

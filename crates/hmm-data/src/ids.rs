@@ -8,7 +8,7 @@ use super::cell::{Missing, fold};
 use super::column::PlaceOf;
 use super::error::{quoted, refuse};
 use super::names::{Interner, Names};
-use super::record::{Cell, Place};
+use super::table_row::{Cell, Place};
 use super::{Result, number};
 
 /// An id with its accents composed.

@@ -3,7 +3,7 @@
 use super::cell::{Key, fold};
 use super::error::{listed, misuse, quoted, refuse};
 use super::header::{Header, Naming};
-use super::record::{Numbering, Record};
+use super::table_row::{Numbering, TableRow};
 use super::{ColumnRange, DataOptions, FamilyKind, Request, Result, Schema, Trials, ValueColumn};
 use super::{Message, TableError, limits, suspects};
 
@@ -12,7 +12,7 @@ pub(super) const UNNAMED: &str = "value";
 
 /// A kind of table. The rules need no more of it than names and rows.
 pub(super) trait Source {
-    type Row: Record;
+    type Row: TableRow;
     const NUMBERING: Numbering;
 
     /// The names of the columns, and the options [with a model's columns](with_model_columns).

@@ -10,7 +10,7 @@ use super::error::{quoted, refuse};
 use super::ids::Ids;
 use super::layout::{Plan, Source, ValueSource};
 use super::names::Names;
-use super::record::{Cell, Numbering, Record};
+use super::table_row::{Cell, Numbering, TableRow};
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
 use super::{ChannelSchema, Request, Result, Schema, suspects};

@@ -7,7 +7,7 @@ use super::text;
 
 /// An option, with a value if one is meant.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Setting {
+pub struct NamedOption {
     /// The command's option, with `_` for `-`: `date_format` for `--date-format`.
     pub name: String,
     /// The value as the command takes it.
@@ -18,9 +18,9 @@ pub struct Setting {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remedy {
     /// Give or change one option.
-    Set(Setting),
+    Set(NamedOption),
     /// Repeat the call with exactly these data options.
-    Reread(Vec<Setting>),
+    Reread(Vec<NamedOption>),
     /// Continue a run, which is in this folder if it was saved.
     Resume(Option<PathBuf>),
 }
@@ -36,12 +36,12 @@ enum Part {
 pub struct Message(Vec<Part>);
 
 impl Message {
-    /// Text in which `` `name` `` and `` `name value` `` are [settings](Remedy::Set). What stands in
+    /// Text in which `` `name` `` and `` `name value` `` are [options](Remedy::Set). What stands in
     /// double quotes is the user's own, and is left alone; other text of theirs goes in by
     /// [`then`](Self::then).
     pub fn marked(text: &str) -> Self {
         let (mut parts, mut start) = (Vec::new(), 0);
-        let (mut in_quotes, mut in_setting) = (false, false);
+        let (mut in_quotes, mut in_option) = (false, false);
         let mut characters = text.char_indices();
         while let Some((at, character)) = characters.next() {
             match character {
@@ -50,11 +50,11 @@ impl Message {
                 '`' if !in_quotes => {
                     let piece = &text[start..at];
                     parts.push(match piece.split_once(' ') {
-                        _ if !in_setting => Part::Words(piece.into()),
+                        _ if !in_option => Part::Words(piece.into()),
                         Some((name, value)) => Part::Remedy(Remedy::set(name, Some(value))),
                         None => Part::Remedy(Remedy::set(piece, None)),
                     });
-                    (start, in_setting) = (at + 1, !in_setting);
+                    (start, in_option) = (at + 1, !in_option);
                 }
                 _ => {}
             }
@@ -90,7 +90,7 @@ impl Message {
 impl Remedy {
     /// The remedy of giving an option.
     pub fn set(name: &str, value: Option<&str>) -> Self {
-        Self::Set(Setting { name: name.into(), value: value.map(String::from) })
+        Self::Set(NamedOption { name: name.into(), value: value.map(String::from) })
     }
 }
 
@@ -114,13 +114,13 @@ impl From<Remedy> for Message {
 
 impl fmt::Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let keyword = |Setting { name, value }: &Setting| match value {
+        let keyword = |NamedOption { name, value }: &NamedOption| match value {
             Some(value) => format!("`{name}={}`", text::escaped(value)),
             None => format!("`{name}`"),
         };
         out.write_str(&self.worded(|remedy| match remedy {
-            Remedy::Set(setting) => keyword(setting),
-            Remedy::Reread(settings) => settings.iter().map(keyword).collect::<Vec<_>>().join(", "),
+            Remedy::Set(named) => keyword(named),
+            Remedy::Reread(options) => options.iter().map(keyword).collect::<Vec<_>>().join(", "),
             Remedy::Resume(_) => "`resume`".into(),
         }))
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Result;
 use super::error::{quoted, refuse};
-use super::record::Place;
+use super::table_row::Place;
 
 /// The mark before a number's fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::error::misuse;
-use super::{Decimal, FamilyKind, Result, Setting, Step, limits};
+use super::{Decimal, FamilyKind, NamedOption, Result, Step, limits};
 
 /// How to read a table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -167,7 +167,7 @@ impl DataOptions {
     }
 
     /// These options by name, as the command takes them.
-    pub fn settings(&self) -> Vec<Setting> {
+    pub fn named_options(&self) -> Vec<NamedOption> {
         let values = self.values.iter().map(|value| match value.family {
             Some(family) => ("value", Some(format!("{}:{family}", value.name))),
             None => ("value", Some(value.name.clone())),
@@ -191,14 +191,14 @@ impl DataOptions {
         ];
         let missing = self.missing.iter().map(|token| ("missing", Some(token.clone())));
         let flags = [("header", self.header), ("no_header", self.no_header), ("as_is", self.as_is)];
-        let mut settings = Vec::new();
+        let mut options = Vec::new();
         for (name, value) in values.chain(singles).chain(missing).filter(|one| one.1.is_some()) {
-            settings.push(Setting { name: name.into(), value });
+            options.push(NamedOption { name: name.into(), value });
         }
         for (name, _) in flags.into_iter().filter(|flag| flag.1) {
-            settings.push(Setting { name: name.into(), value: None });
+            options.push(NamedOption { name: name.into(), value: None });
         }
-        settings
+        options
     }
 
     pub(super) fn check(&self) -> Result<()> {

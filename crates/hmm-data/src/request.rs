@@ -14,7 +14,7 @@ impl Request<'_> {
     pub fn suggest(self, case: &str, change: impl FnOnce(&mut DataOptions)) -> Message {
         let mut options = self.options.clone();
         change(&mut options);
-        Message::from(format!("\n{case}:\n  ")).then(Remedy::Reread(options.settings()))
+        Message::from(format!("\n{case}:\n  ")).then(Remedy::Reread(options.named_options()))
     }
 
     /// The fitted model's step, unless the user gives another.

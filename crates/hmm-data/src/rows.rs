@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 
 use super::cell::clean;
 use super::error::{misuse, quoted, refuse};
-use super::record::{Cell, Numbering, Place, Record};
+use super::table_row::{Cell, Numbering, Place, TableRow};
 use super::{DataOptions, Decimal, Result, number};
 
 /// A decoded file and its separator.
@@ -106,7 +106,7 @@ pub(super) struct Row {
     pub blanks_before: u32,
 }
 
-impl Record for Row {
+impl TableRow for Row {
     fn place(&self) -> Place {
         Numbering::Lines.at(self.line)
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::cell::Key;
 use super::column::{Gathered, PlaceOf, spelling_of};
 use super::error::{quoted, refuse};
-use super::record::{Cell, Place, Record};
+use super::table_row::{Cell, Place, TableRow};
 use super::{Result, number};
 
 const REMEDY: &str = "delete the row, or use `as_is` if it is data";
@@ -18,7 +18,7 @@ pub(super) struct TotalsLabels {
 }
 
 impl TotalsLabels {
-    pub fn watch(&mut self, row: &impl Record, id: Option<usize>) -> Result<()> {
+    pub fn watch(&mut self, row: &impl TableRow, id: Option<usize>) -> Result<()> {
         const WORDS: [&str; 10] = [
             "total",
             "totals",

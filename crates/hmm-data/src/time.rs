@@ -7,7 +7,7 @@ use jiff::tz::Offset;
 use super::error::{quoted, refuse};
 use super::notation::{Notation, seconds};
 use super::number::NumberReader;
-use super::record::{Cell, Place};
+use super::table_row::{Cell, Place};
 use super::{Request, Result, Step};
 
 const DATES: [&str; 22] = [

@@ -8,7 +8,7 @@ use super::dataset::{Dataset, Layout, Origins};
 use super::error::quoted;
 use super::layout::{Plan, Source, UNNAMED};
 use super::names::Names;
-use super::record::{Cell, Numbering, Record};
+use super::table_row::{Cell, Numbering, TableRow};
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
 use super::{

@@ -7,12 +7,12 @@ mod checks;
 mod count;
 mod dynamics;
 mod figure;
-mod frame;
 mod input;
 mod opening;
+mod outline;
 mod page;
 mod parameters;
-mod record;
+mod provenance;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -49,7 +49,7 @@ pub fn render(answer: &Answer, command: &[String]) -> Report {
 
 fn render_input(input: &Input) -> Report {
     let mut figures = page::Figures::default();
-    let html = frame::render(input, &mut figures).into_string();
+    let html = outline::render(input, &mut figures).into_string();
     Report { html, figures: figures.into_files() }
 }
 

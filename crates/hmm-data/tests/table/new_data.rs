@@ -145,7 +145,7 @@ fn saved_options_are_the_default() {
 fn options_survive_their_own_arguments() {
     let given =
         options(&format!("{LONG} --value z:poisson --step 2 --levels a,b --missing -9 --as-is"));
-    assert_eq!(options(&spelled(&given.settings())), given);
+    assert_eq!(options(&spelled(&given.named_options())), given);
     gives("a:b\n1\n", "--value a:b", "1");
     refused("a,b\n1,0\n", "--value a --wide a..b", &["not both"]);
 }

@@ -1,7 +1,7 @@
 //! Shorthand for the tests of the table reader.
 
 use clap::Parser;
-use hmm_data::{DataOptions, Dataset, Remedy, Setting, TableError};
+use hmm_data::{DataOptions, Dataset, NamedOption, Remedy, TableError};
 
 #[derive(Parser)]
 struct Command {
@@ -42,20 +42,20 @@ pub fn refused(file: impl AsRef<[u8]>, line: &str, mentions: &[&str]) {
     }
 }
 
-/// Settings in the spelling that [`options`] reads.
-pub fn spelled(settings: &[Setting]) -> String {
-    let spell = |Setting { name, value }: &Setting| {
+/// Options in the spelling that [`options`] reads.
+pub fn spelled(named: &[NamedOption]) -> String {
+    let spell = |NamedOption { name, value }: &NamedOption| {
         let value = value.as_ref().map_or(String::new(), |value| format!(" {value}"));
         format!("--{}{value}", name.replace('_', "-"))
     };
-    settings.iter().map(spell).collect::<Vec<_>>().join(" ")
+    named.iter().map(spell).collect::<Vec<_>>().join(" ")
 }
 
 pub fn worded(error: TableError) -> String {
     let (TableError::Data(message) | TableError::Usage(message)) = error else { panic!("{error}") };
     message.worded(|remedy| match remedy {
-        Remedy::Set(setting) => spelled(std::slice::from_ref(setting)),
-        Remedy::Reread(settings) => format!("hmm fit DATA {}", spelled(settings)),
+        Remedy::Set(option) => spelled(std::slice::from_ref(option)),
+        Remedy::Reread(named) => format!("hmm fit DATA {}", spelled(named)),
         Remedy::Resume(_) => panic!("a table has no run"),
     })
 }

@@ -75,7 +75,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-pub(super) trait Record {
+pub(super) trait TableRow {
     fn place(&self) -> Place;
 
     /// The cell of a column; empty past the row's end.

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::page::Figures;
-use super::{Input, checks, count, dynamics, opening, parameters, record, states};
+use super::{Input, checks, count, dynamics, opening, parameters, provenance, states};
 
 pub fn render(input: &Input, figures: &mut Figures) -> Markup {
     let at = input.posterior.parameters.as_ref();
@@ -19,7 +19,7 @@ pub fn render(input: &Input, figures: &mut Figures) -> Markup {
         sections.push(("states", "States over the data", states::section(input, at, figures)));
         sections.push(("checks", "Model checks", checks::section(input, checked, figures)));
     }
-    sections.push(("record", "Data and settings", record::section(input)));
+    sections.push(("record", "Data and settings", provenance::section(input)));
     html! {
         (DOCTYPE)
         html lang="en" {
