@@ -27,6 +27,7 @@ pub struct Length {
 
 /// The settings of a fit. The defaults are the command's, with seed 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     /// The numbers of states allowed, all equally likely beforehand.
     pub states: RangeInclusive<usize>,

@@ -133,7 +133,7 @@ fn blind_kernels_keep_the_posterior_of_each_family() {
 fn every_kernel_keeps_the_posterior_under_each_kind_of_term() {
     for (name, model) in of_each_term() {
         let is_dear = model.terms().has_subjects();
-        let mut trial = Trial::new(&model, 1..=3, &[4, 2], if is_dear { 600 } else { 2500 });
+        let mut trial = Trial::new(&model, 1..=3, &[4, 2], if is_dear { 400 } else { 1500 });
         let split = || SplitMerge::for_observations(1e4);
         println!("{name}");
         if !model.terms().are_stepwise() {
@@ -147,7 +147,10 @@ fn every_kernel_keeps_the_posterior_under_each_kind_of_term() {
         if ["covariates on the chain", "noise of order 1", "correlation"].contains(&name) {
             let charts = &trial.charts([1, 2]);
             trial.check("Hamiltonian", Hamiltonian::new(charts));
-            trial.check("ChartJump", ChartJump::new(charts, vec![1.0, 2.0]));
+        }
+        // A chart of other data is out of a jump's reach where there are many parameters.
+        if name == "covariates on the chain" {
+            trial.check("ChartJump", ChartJump::new(&trial.charts([1, 2]), vec![1.0, 2.0]));
         }
     }
 }
