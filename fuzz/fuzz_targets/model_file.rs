@@ -4,13 +4,13 @@
 
 use hmm_api::hmm_core::{Engine, random};
 use hmm_api::hmm_sim::Simulator;
-use hmm_api::{FamilyKind, ModelFile};
+use hmm_api::ModelFile;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(ModelFile { schema, model, parameters }) = ModelFile::parse(text) else { return };
     let mut simulator = Simulator::new(&model, &parameters);
     for (index, channel) in schema.channels.iter().enumerate() {
-        if channel.family == FamilyKind::Binomial {
+        if channel.family.needs_trials() {
             simulator = simulator.with_trials(index, channel.trials.unwrap_or(5));
         }
     }

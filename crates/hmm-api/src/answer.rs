@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use hmm_core::{Error, MAX_STATES, Model};
+use hmm_core::{Error, Model};
 use hmm_data::Dataset;
 use hmm_mcmc::predict::{self, Checks, LongRun};
 use hmm_rj::{Note, Posterior, Settings};
 
 use crate::priors::Priors;
+use crate::terms;
 
 /// More draws than any prediction averages over.
 pub const DRAWS: usize = 4000;
@@ -62,14 +63,17 @@ impl Answer {
         /// A wider range has half as many states again, and at least this many more.
         const LEAST_WIDENING: usize = 5;
         let advise = |note: &Note| match note {
-            Note::AtLargest(largest) if largest.k < MAX_STATES => {
+            Note::AtLargest(largest) if largest.k < self.model.most_states() => {
                 let least = self.settings.states.start();
-                let most = (largest.k + (largest.k / 2).max(LEAST_WIDENING)).min(MAX_STATES);
+                let most =
+                    (largest.k + (largest.k / 2).max(LEAST_WIDENING)).min(self.model.most_states());
                 format!("{note}: fit again with --states {least}..{most}")
             }
             Note::RareMode { .. } => format!("{note} (--seed)"),
             _ => note.to_string(),
         };
-        self.posterior.notes.iter().map(advise).chain(self.priors.notes(&self.data)).collect()
+        let of_terms = terms::notes(&self.data, &self.model, &self.settings);
+        let of_fit = self.posterior.notes.iter().map(advise);
+        of_fit.chain(self.priors.notes(&self.data)).chain(of_terms).collect()
     }
 }

@@ -27,7 +27,7 @@ pub struct Context<'a> {
 pub enum Event<'a> {
     /// The table to be fitted has been read.
     Read(&'a Dataset),
-    /// The priors are settled: a line for the hidden chain, then one for each channel.
+    /// The priors are settled: a line for the hidden chain, one for each channel, then any for terms.
     Priors(&'a [String]),
     /// A fit or an estimate of the evidence begins.
     Started {

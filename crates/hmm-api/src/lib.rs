@@ -46,6 +46,7 @@ mod run;
 pub mod shell;
 mod spec;
 mod summary;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -61,11 +62,12 @@ pub use hmm_rj::{Length, Sampler, Settings, Status};
 pub use json::write_json;
 pub use model_file::ModelFile;
 pub use output::checks::CheckSummary;
-pub use priors::{Form, GivenPrior, Priors};
+pub use priors::{GivenPrior, Priors};
 pub use report::{Report, k_trace_svg};
 pub use run::Run;
 pub use spec::{ModelSpec, Spec, fresh_seed};
 pub use summary::{CheckVerdict, ParameterSummary, Share, Summary};
+pub use terms::{ForChannel, Form, TermOptions};
 pub use {hmm_core, hmm_data, hmm_mcmc, hmm_rj, hmm_sim, rayon};
 
 /// Compiles the README's example, which is the one above.

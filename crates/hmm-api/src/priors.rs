@@ -1,18 +1,15 @@
 //! The priors of a fit with every default filled in: what is printed, saved and sampled under.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use hmm_core::family::{
-    self, Band, Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Support, Zeros,
-};
-use hmm_core::{ChainPrior, Error, Family, Initial, Model};
-use hmm_data::{ChannelSchema, Dataset, FamilyKind, Message, Remedy, Schema};
+use hmm_core::family::{Bernoulli, FamilyPrior, Support, Zeros};
+use hmm_core::{ChainPrior, Error, Family, Initial, Model, Terms};
+use hmm_data::{ChannelSchema, Dataset, Message, Remedy, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::Failure;
 use crate::output::numbers::significant;
+use crate::{Failure, Form, TermOptions, terms};
 
 /// A prior of the user's own. It parses from text such as `poisson=2,0.1`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,226 +53,52 @@ impl GivenPrior {
 
 /// The prior of one channel's parameters in each state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "family", rename_all = "lowercase")]
-enum Prior {
-    Bernoulli {
-        a: f64,
-        b: f64,
-    },
-    Binomial {
-        a: f64,
-        b: f64,
-        typical_trials: Option<f64>,
-    },
-    Categorical {
-        c: f64,
-    },
-    Poisson {
-        shape: f64,
-        rate: f64,
-    },
-    Gaussian {
-        m: f64,
-        s: f64,
-        #[serde(default)]
-        variance: Variance,
-        shape: f64,
-        scale: f64,
-        floor: f64,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        band: Option<Band>,
-        heaps: Vec<f64>,
-    },
-    #[serde(untagged)]
-    Registered {
-        family: FamilyKind,
-        #[serde(flatten)]
-        prior: family::Prior,
-    },
-}
-
-/// That, and the a and b of the Beta prior of `zero` if the channel has it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct ChannelPrior {
     #[serde(flatten)]
-    own: Prior,
+    own: FamilyPrior,
+    /// The a and b of the Beta prior of `zero`, if the channel has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     zero: Option<[f64; 2]>,
 }
 
 impl ChannelPrior {
     fn family(&self, channel: &ChannelSchema) -> Result<Arc<dyn Family>, Error> {
-        let own = self.own.family(channel)?;
+        let own = self.own.build(channel.levels.len())?;
         let Some([a, b]) = self.zero else { return Ok(own) };
         Ok(Arc::new(Zeros::new(own, Bernoulli::new(a, b)?)?))
     }
-}
 
-impl fmt::Display for ChannelPrior {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}", self.own)?;
-        let Some([a, b]) = self.zero.map(|shapes| shapes.map(significant)) else { return Ok(()) };
-        write!(out, ", zero ~ Beta({a}, {b})")
+    fn describe(&self) -> String {
+        let own = self.own.describe(significant);
+        let Some([a, b]) = self.zero.map(|shapes| shapes.map(significant)) else { return own };
+        format!("{own}, zero ~ Beta({a}, {b})")
     }
 }
 
-/// What is added to the named families.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-pub enum Form {
-    /// Nothing
-    #[default]
-    Plain,
-    /// Each state's own extra chance of a 0, in every channel of counts or positive values
-    Zeros,
-}
-
-/// What each number of a registered family's prior is.
-fn meanings(place: usize) -> Vec<String> {
-    (REGISTRY[place].numbers)().into_iter().map(|number| number.0).collect()
-}
-
-/// The distribution that a Gaussian prior's shape and scale belong to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Variance {
-    #[default]
-    InverseGamma,
-    Lomax,
-}
-
-impl Prior {
-    fn new(family: FamilyKind, numbers: &[f64]) -> Result<Self, String> {
-        Ok(match (family, numbers) {
-            (FamilyKind::Bernoulli, &[a, b]) => Self::Bernoulli { a, b },
-            (FamilyKind::Binomial, &[a, b]) => Self::Binomial { a, b, typical_trials: None },
-            (FamilyKind::Categorical, &[c]) => Self::Categorical { c },
-            (FamilyKind::Poisson, &[shape, rate]) => Self::Poisson { shape, rate },
-            (FamilyKind::Gaussian, &[m, s, shape, scale]) => {
-                let variance = Variance::InverseGamma;
-                Self::Gaussian {
-                    m,
-                    s,
-                    variance,
-                    shape,
-                    scale,
-                    floor: 0.0,
-                    band: None,
-                    heaps: Vec::new(),
-                }
-            }
-            (FamilyKind::Registered(place), _) if numbers.len() == meanings(place).len() => {
-                Self::Registered { family, prior: family::Prior::new(numbers) }
-            }
-            (FamilyKind::Registered(place), _) => Err(meanings(place).join(","))?,
-            (FamilyKind::Bernoulli | FamilyKind::Binomial, _) => Err("a,b")?,
-            (FamilyKind::Categorical, _) => Err("c")?,
-            (FamilyKind::Poisson, _) => Err("shape,rate")?,
-            (FamilyKind::Gaussian, _) => Err("m,s,shape,scale")?,
-        })
+/// The prior of a channel: the closest of those `given`, or else the default.
+fn own_prior(given: &[GivenPrior], data: &Dataset, index: usize) -> Result<FamilyPrior, Failure> {
+    let (schema, channel) = (&data.schema, &data.schema.channels[index]);
+    let registration = channel.family.registration();
+    let closest = given.iter().filter_map(|prior| prior.matches(channel, schema)).max();
+    let mut chosen =
+        given.iter().filter(|prior| closest.is_some() && prior.matches(channel, schema) == closest);
+    let Some(GivenPrior { target, numbers }) = chosen.next() else {
+        let prior = (registration.default_prior)(&data.panel, index)
+            .map_err(|cause| Failure::data(format!("column {:?}: {cause}", channel.name)))?;
+        return Ok(FamilyPrior { registration, prior });
+    };
+    if chosen.next().is_some() {
+        return Err(misused_prior(target, "it is given twice"));
     }
-
-    fn for_data(data: &Dataset, channel: usize) -> Result<Self, Error> {
-        Ok(match data.schema.channels[channel].family {
-            FamilyKind::Bernoulli => {
-                let [a, b] = Bernoulli::default().prior();
-                Self::Bernoulli { a, b }
-            }
-            FamilyKind::Binomial => {
-                let [a, b] = Binomial::default().prior();
-                Self::Binomial { a, b, typical_trials: None }
-            }
-            FamilyKind::Categorical => Self::Categorical { c: 1.0 },
-            family @ FamilyKind::Registered(place) => Self::Registered {
-                family,
-                prior: (REGISTRY[place].default_prior)(&data.panel, channel)?,
-            },
-            FamilyKind::Poisson => {
-                let [shape, rate] = Poisson::for_data(&data.panel, channel)?.prior();
-                Self::Poisson { shape, rate }
-            }
-            FamilyKind::Gaussian => {
-                let family = Gaussian::for_data(&data.panel, channel)?;
-                let ([m, s, shape, scale], heaps) = (family.prior(), family.heaps().to_vec());
-                let variance =
-                    if family.is_lomax() { Variance::Lomax } else { Variance::InverseGamma };
-                Self::Gaussian {
-                    m,
-                    s,
-                    variance,
-                    shape,
-                    scale,
-                    floor: family.floor(),
-                    band: family.band(),
-                    heaps,
-                }
-            }
-        })
+    let meanings = registration.meanings();
+    if numbers.len() != meanings.len() {
+        let wanted = format!("a {} prior is {target}={}", channel.family, meanings.join(","));
+        return Err(misused_prior(target, &wanted));
     }
-
-    fn family(&self, channel: &ChannelSchema) -> Result<Arc<dyn Family>, Error> {
-        Ok(match *self {
-            Self::Bernoulli { a, b } => Arc::new(Bernoulli::new(a, b)?),
-            Self::Binomial { a, b, typical_trials } => {
-                Arc::new(Binomial::new(a, b)?.with_typical_trials(typical_trials.unwrap_or(1.0))?)
-            }
-            Self::Categorical { c } => Arc::new(Categorical::new(channel.levels.len(), c)?),
-            Self::Poisson { shape, rate } => Arc::new(Poisson::new(shape, rate)?),
-            Self::Registered { family: FamilyKind::Registered(place), ref prior } => {
-                (REGISTRY[place].build)(prior.clone())?
-            }
-            Self::Registered { ref prior, .. } => {
-                let (what, found) = ("numbers in a conjugate family's prior", prior.numbers.len());
-                Err(Error::Size { what, expected: 0, found })?
-            }
-            Self::Gaussian { m, s, variance, shape, scale, floor, band, ref heaps } => {
-                let family = match variance {
-                    Variance::InverseGamma => Gaussian::new(m, s, shape, scale)?,
-                    Variance::Lomax => Gaussian::lomax(m, s, shape, scale)?,
-                };
-                Arc::new(family.with_floor(floor)?.with_band(band)?.with_heaps(heaps)?)
-            }
-        })
-    }
-}
-
-impl fmt::Display for Prior {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let show = significant;
-        match *self {
-            Self::Bernoulli { a, b } | Self::Binomial { a, b, .. } => {
-                write!(out, "theta ~ Beta({}, {})", show(a), show(b))
-            }
-            Self::Registered { family, ref prior } => {
-                let meanings = if let FamilyKind::Registered(place) = family {
-                    meanings(place)
-                } else {
-                    Vec::new()
-                };
-                let numbers = meanings.into_iter().zip(prior.numbers.iter().copied());
-                let floor = (prior.floor > 0.0).then_some(("spread at least".into(), prior.floor));
-                let ceiling = prior.ceiling.map(|most| ("spread at most".into(), most));
-                let all = numbers.chain(floor).chain(ceiling);
-                let words: Vec<_> =
-                    all.map(|(what, number)| format!("{what} {}", show(number))).collect();
-                write!(out, "{}", words.join(", "))
-            }
-            Self::Categorical { c } => write!(out, "prob ~ Dirichlet({})", show(c)),
-            Self::Poisson { shape, rate } => {
-                write!(out, "rate ~ Gamma(shape {}, rate {})", show(shape), show(rate))
-            }
-            Self::Gaussian { m, s, variance, shape, scale, floor, band, .. } => {
-                write!(out, "mean ~ Normal({}, sd {}), ", show(m), show(s))?;
-                write!(out, "variance ~ {variance:?}({}, {})", show(shape), show(scale))?;
-                if floor > 0.0 {
-                    write!(out, ", sd at least {}", show(floor))?;
-                }
-                let Some(Band { means: [low, high], floor }) = band else { return Ok(()) };
-                write!(out, " ({} for a mean from {} to {})", show(floor), show(low), show(high))
-            }
-        }
-    }
+    let prior = registration.given_prior(numbers, &data.panel, index)?;
+    let own = FamilyPrior { registration, prior };
+    own.build(channel.levels.len()).map_err(|cause| misused_prior(target, &cause.to_string()))?;
+    Ok(own)
 }
 
 /// Every prior of a fit but that of K.
@@ -285,6 +108,9 @@ pub struct Priors {
     sticky: f64,
     initial: Initial,
     channels: Vec<ChannelPrior>,
+    /// Their centres and scales set the priors of their coefficients.
+    #[serde(default, skip_serializing_if = "Terms::are_none")]
+    terms: Terms,
 }
 
 impl Priors {
@@ -292,7 +118,8 @@ impl Priors {
     pub(crate) fn resolve(
         chain: ChainPrior,
         given: &[GivenPrior],
-        form: Form,
+        form: &[Form],
+        options: &TermOptions,
         data: &Dataset,
     ) -> Result<Self, Failure> {
         let schema = &data.schema;
@@ -310,38 +137,23 @@ impl Priors {
                 schema.channels.iter().map(named).collect::<Vec<_>>().join(", ")
             ))));
         }
-        let resolve = |(index, channel): (usize, &ChannelSchema)| {
-            let (name, family) = (&channel.name, channel.family);
-            let closest = given.iter().filter_map(|prior| prior.matches(channel, schema)).max();
-            let mut chosen = (given.iter())
-                .filter(|prior| closest.is_some() && prior.matches(channel, schema) == closest);
-            let Some(GivenPrior { target, numbers }) = chosen.next() else {
-                return Prior::for_data(data, index)
-                    .map_err(|cause| Failure::data(format!("column {name:?}: {cause}")));
-            };
-            let misuse = |cause: String| misused_prior(target, &cause);
-            if chosen.next().is_some() {
-                return Err(misuse("it is given twice".into()));
-            }
-            let prior = Prior::new(family, numbers)
-                .map_err(|wanted| misuse(format!("a {family} prior is {target}={wanted}")))?;
-            prior.family(channel).map_err(|cause| misuse(cause.to_string()))?;
-            Ok(prior)
-        };
-        let mut channels: Vec<Prior> =
-            schema.channels.iter().enumerate().map(resolve).collect::<Result<_, _>>()?;
-        for (index, prior) in channels.iter_mut().enumerate() {
-            if let Prior::Binomial { typical_trials, .. } = prior {
-                *typical_trials = Some(Binomial::for_data(&data.panel, index)?.typical_trials());
-            }
-        }
-        let channels = add_zeros(channels, form, &zero, data)?;
-        Ok(Self {
+        let channels = (0..schema.channels.len()).map(|index| own_prior(&given, data, index));
+        let channels = channels.collect::<Result<_, _>>()?;
+        let mut priors = Self {
             alpha: chain.alpha(),
             sticky: chain.sticky(),
             initial: chain.initial(),
-            channels,
-        })
+            channels: add_zeros(channels, form.contains(&Form::Zeros), &zero, data)?,
+            terms: Terms::default(),
+        };
+        priors.terms = terms::resolve(form, options, &priors.model(schema)?, data)?;
+        for (channel, terms) in priors.channels.iter_mut().zip(&priors.terms.channels) {
+            if !terms.shared.is_empty() {
+                channel.own.prior.level_floor();
+            }
+        }
+        priors.model(schema).map_err(Failure::usage)?;
+        Ok(priors)
     }
 
     /// The concentration of the transition rows' prior.
@@ -354,11 +166,11 @@ impl Priors {
         let families = self.channels.iter().zip(&schema.channels);
         let families: Result<Vec<_>, _> = families.map(|(prior, of)| prior.family(of)).collect();
         let chain = ChainPrior::new(self.alpha, self.sticky, self.initial)?;
-        Ok(Model::from_families(families?)?.with_chain_prior(chain))
+        Model::from_families(families?)?.with_chain_prior(chain).with_terms(self.terms.clone())
     }
 
-    /// A line for the hidden chain, then one for each channel.
-    pub(crate) fn describe(&self, schema: &Schema) -> Vec<String> {
+    /// A line for the hidden chain, one for each channel, then those of any terms.
+    pub(crate) fn describe(&self, schema: &Schema, model: &Model) -> Vec<String> {
         let sticky = match self.sticky {
             0.0 => String::new(),
             sticky => format!(" with {sticky} added on the diagonal"),
@@ -369,26 +181,28 @@ impl Priors {
         };
         let chain = format!("transition rows ~ Dirichlet({}){sticky}; {initial}", self.alpha);
         let channels = self.channels.iter().zip(&schema.channels);
-        let channels = channels.map(|(prior, channel)| format!("{:?}: {prior}", channel.name));
-        [chain].into_iter().chain(channels).collect()
+        let channels =
+            channels.map(|(prior, channel)| format!("{:?}: {}", channel.name, prior.describe()));
+        [chain].into_iter().chain(channels).chain(terms::describe(schema, model)).collect()
     }
 
     /// A note for each heaped value that is set aside.
     pub(crate) fn notes(&self, data: &Dataset) -> Vec<String> {
         let mut notes = Vec::new();
-        for (index, (prior, channel)) in self.channels.iter().zip(&data.schema.channels).enumerate()
-        {
-            let (heaps, remedy) = match &prior.own {
-                Prior::Gaussian { heaps, .. } => (heaps, "=m,s,shape,scale"),
-                Prior::Registered { prior, .. } => (&prior.heaps, "=..."),
-                _ => continue,
+        for (index, (own, channel)) in self.channels.iter().zip(&data.schema.channels).enumerate() {
+            let FamilyPrior { registration, prior } = &own.own;
+            // The meanings of other families' numbers are too long for a note.
+            let numbers = if registration.is_conjugate {
+                registration.meanings().join(",")
+            } else {
+                "...".into()
             };
-            for heap in heaps {
+            for heap in &prior.heaps {
                 let cells = data.panel.observed(index).filter(|(value, _)| value == heap);
                 notes.push(format!(
                     "{:?} is exactly {heap} in {} cells, far more than the values around it \
                      explain, so these are set aside like missing cells; a prior of your own \
-                     (--prior {}{remedy}) keeps them",
+                     (--prior {}={numbers}) keeps them",
                     channel.name,
                     cells.map(|(_, weight)| weight).sum::<f64>(),
                     channel.family
@@ -403,10 +217,10 @@ fn misused_prior(target: &str, cause: &str) -> Failure {
     Failure::Usage(Message::from(Remedy::set("prior", Some(target))).then(format!(": {cause}")))
 }
 
-/// Gives a chance of 0 to positive values that have zeros, and with [`Form::Zeros`] to all that can.
+/// Gives a chance of 0 to positive values that have zeros, and if asked to all that can.
 fn add_zeros(
-    priors: Vec<Prior>,
-    form: Form,
+    priors: Vec<FamilyPrior>,
+    is_asked: bool,
     given: &[GivenPrior],
     data: &Dataset,
 ) -> Result<Vec<ChannelPrior>, Failure> {
@@ -422,14 +236,12 @@ fn add_zeros(
     for (index, (own, channel)) in priors.into_iter().zip(&data.schema.channels).enumerate() {
         let family = channel.family.specimen();
         let has_zeros = || data.panel.channels()[index].values().contains(&0.0);
-        let is_wanted = form == Form::Zeros || family.support() == Support::Real && has_zeros();
-        channels.push(ChannelPrior {
-            own,
-            zero: (is_wanted && Zeros::suit(&*family)).then_some(shapes),
-        });
+        let is_wanted = is_asked || family.support() == Support::Real && has_zeros();
+        channels
+            .push(ChannelPrior { own, zero: (is_wanted && Zeros::suit(family)).then_some(shapes) });
     }
     match channels.iter().any(|channel| channel.zero.is_some()) {
-        false if form == Form::Zeros => Err(Failure::Usage(Message::marked(
+        false if is_asked => Err(Failure::Usage(Message::marked(
             "`form zeros` needs a channel of counts with no trials, or of positive values",
         ))),
         false if !given.is_empty() => Err(Failure::Usage(Message::marked(

@@ -3,12 +3,12 @@
 use std::hash::{BuildHasher, RandomState};
 
 use hmm_core::{ChainPrior, Initial, Model};
-use hmm_data::{DataOptions, Dataset};
+use hmm_data::{DataOptions, Dataset, Message};
 use hmm_rj::Settings;
 use serde::{Deserialize, Serialize};
 
-use crate::Failure;
-use crate::priors::{Form, GivenPrior, Priors};
+use crate::priors::{GivenPrior, Priors};
+use crate::{Failure, Form, TermOptions};
 
 /// All that decides a fit, but for the table. The defaults are the command's, with seed 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,9 @@ pub struct Spec {
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSpec {
     /// What is added to the named families.
-    pub form: Form,
+    pub form: Vec<Form>,
+    /// Covariates, memory, subject levels and shared parameters.
+    pub terms: TermOptions,
     /// Whether the first state has its own distribution, or the stationary one.
     pub initial: Initial,
     /// Each row of the transition matrix is Dirichlet(alpha, ..., alpha).
@@ -44,7 +46,8 @@ impl Default for ModelSpec {
     fn default() -> Self {
         let chain = ChainPrior::default();
         let (initial, alpha, sticky) = (chain.initial(), chain.alpha(), chain.sticky());
-        Self { form: Form::default(), initial, alpha, sticky, priors: Vec::new() }
+        let terms = TermOptions::default();
+        Self { form: Vec::new(), terms, initial, alpha, sticky, priors: Vec::new() }
     }
 }
 
@@ -55,7 +58,7 @@ impl ModelSpec {
     }
 
     pub(crate) fn priors_for(&self, data: &Dataset) -> Result<Priors, Failure> {
-        Priors::resolve(self.chain()?, &self.priors, self.form, data)
+        Priors::resolve(self.chain()?, &self.priors, &self.form, &self.terms, data)
     }
 
     fn chain(&self) -> Result<ChainPrior, Failure> {
@@ -67,7 +70,27 @@ impl Spec {
     /// Refuses what no table could mend, before any is read.
     pub(crate) fn check(&self) -> Result<(), Failure> {
         self.settings.check().map_err(Failure::usage)?;
+        let form = &self.model.form;
+        if form.contains(&Form::Plain) && form.iter().any(|&other| other != Form::Plain) {
+            return Err(Failure::Usage(Message::marked("`form plain` goes with no other form")));
+        }
         self.model.chain().map(drop)
+    }
+
+    /// This spec, with the default range of K cut to what `model` allows.
+    pub(crate) fn within_reach_of(&self, model: &Model) -> Result<Self, Failure> {
+        let (mut spec, most) = (self.clone(), model.most_states());
+        let states = &mut spec.settings.states;
+        if *states.end() > most {
+            if *states != Settings::default().states {
+                let order = model.terms().noise_order();
+                return Err(Failure::Usage(Message::marked(&format!(
+                    "noise of order {order} allows at most {most} states; lower `states` or `ar`"
+                ))));
+            }
+            *states = *states.start()..=most;
+        }
+        Ok(spec)
     }
 }
 

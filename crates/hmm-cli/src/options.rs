@@ -9,7 +9,7 @@ use hmm_api::hmm_core::{Initial, MAX_STATES};
 use hmm_api::rayon::ThreadPoolBuilder;
 use hmm_api::{
     Context, DataOptions, Failure, Form, GivenPrior, Halt, Message, ModelSpec, Settings, Spec,
-    Table,
+    Table, TermOptions,
 };
 
 use crate::terminal::attend;
@@ -25,6 +25,8 @@ pub struct Question {
     options: DataOptions,
     #[command(flatten)]
     model: ModelOptions,
+    #[command(flatten)]
+    terms: TermOptions,
     /// The seed. Without it, one is drawn and recorded
     #[arg(long, value_name = "S", help_heading = "Run options")]
     seed: Option<u64>,
@@ -41,9 +43,9 @@ struct ModelOptions {
     /// The number of states, or a range in which all are equally likely beforehand
     #[arg(long, value_name = "K|MIN..MAX", default_value = "1..10", value_parser = range)]
     states: RangeInclusive<usize>,
-    /// What to add to the named families
-    #[arg(long, value_enum, default_value_t)]
-    form: Form,
+    /// What to add to the named families: plain alone, or any of the others
+    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "plain")]
+    form: Vec<Form>,
     /// Whether the first state has its own Dirichlet(1) distribution, or the stationary one
     #[arg(long, default_value = "free", value_parser = PossibleValuesParser::new(["free", "stationary"])
         .map(|name| if name == "free" { Initial::Free } else { Initial::Stationary }))]
@@ -145,12 +147,19 @@ impl Session {
 impl Question {
     /// What is asked, with the settings in `rest` where none are given here.
     pub fn spec(&self, rest: Settings) -> Spec {
-        let ModelOptions { ref states, form, initial, alpha, sticky, ref priors } = self.model;
+        let ModelOptions { ref states, ref form, initial, alpha, sticky, ref priors } = self.model;
         let seed = self.seed.unwrap_or_else(hmm_api::fresh_seed);
         let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         Spec {
             data: self.options.clone(),
-            model: ModelSpec { form, initial, alpha, sticky, priors: priors.clone() },
+            model: ModelSpec {
+                form: form.clone(),
+                terms: self.terms.clone(),
+                initial,
+                alpha,
+                sticky,
+                priors: priors.clone(),
+            },
             settings: Settings { states: states.clone(), seed, precision: self.precision, ..rest },
             command: ["hmm".into()].into_iter().chain(words).collect(),
         }

@@ -10,8 +10,6 @@ use super::{
     limits, number, suspects,
 };
 
-use FamilyKind::{Bernoulli, Binomial, Categorical, Gaussian, Poisson};
-
 /// Turns columns into channels.
 pub(super) struct Coder<'a> {
     pub request: Request<'a>,
@@ -69,8 +67,8 @@ impl Coder<'_> {
         } else {
             self.check_numbers(column, channel.family)?;
         }
-        if channel.family == Binomial {
-            channel.trials = self.check_trials(column, channel.trials)?;
+        if channel.family.needs_trials() {
+            channel.trials = self.check_trials(column, &channel)?;
         }
         Ok(channel)
     }
@@ -78,7 +76,8 @@ impl Coder<'_> {
     /// Refuses options that no channel used: the user expects another model than this.
     pub fn check_all_used(&self, channels: &[ChannelSchema]) -> Result<()> {
         let options = self.request.options;
-        if options.trials.is_some() && channels.iter().all(|channel| channel.family != Binomial) {
+        if options.trials.is_some() && channels.iter().all(|channel| !channel.family.needs_trials())
+        {
             misuse!("`trials` needs a binomial channel");
         }
         let has_them = |one: &ChannelSchema| {
@@ -107,7 +106,9 @@ impl Coder<'_> {
     fn infer_family(&self, column: &Gathered, channel_index: usize) -> Result<FamilyKind> {
         let options = self.request.options;
         let fractions = || !column.numbers().all(number::is_whole);
-        let by_count = |levels: usize| if levels == 2 { Bernoulli } else { Categorical };
+        let by_count = |levels: usize| {
+            if levels == 2 { FamilyKind::BERNOULLI } else { FamilyKind::CATEGORICAL }
+        };
         if let Some(given) = self.given_levels(column)
             && (options.values.len() < 2 || !fractions())
         {
@@ -117,23 +118,23 @@ impl Coder<'_> {
             return self.count_text_labels(column).map(by_count);
         }
         if options.trials.is_some() && options.values.len() < 2 {
-            return Ok(Binomial);
+            return Ok(FamilyKind::BINOMIAL);
         }
         if levels::binary(column).is_some() {
-            return Ok(Bernoulli);
+            return Ok(FamilyKind::BERNOULLI);
         }
         suspects::check_missing_codes(column, self.place_of)?;
         if fractions() {
-            return Ok(Gaussian);
+            return Ok(FamilyKind::GAUSSIAN);
         }
         let title = &column.title;
         let mut message =
             Message::from(format!("{title} has whole numbers, which several families could fit."));
         for (case, family) in [
-            ("For counts", Poisson),
-            ("For categories", Categorical),
-            ("For measurements", Gaussian),
-            ("For successes out of N trials", Binomial),
+            ("For counts", FamilyKind::POISSON),
+            ("For categories", FamilyKind::CATEGORICAL),
+            ("For measurements", FamilyKind::GAUSSIAN),
+            ("For successes out of N trials", FamilyKind::BINOMIAL),
         ] {
             let choose = |options: &mut DataOptions| match options.values.get_mut(channel_index) {
                 Some(value) => value.family = Some(family),
@@ -195,7 +196,7 @@ impl Coder<'_> {
         if let Some(given) = self.given_levels(column) {
             return Ok(given);
         }
-        if family == Bernoulli
+        if family.is_binary()
             && let Some(levels) = levels::binary(column)
         {
             return Ok(levels);
@@ -203,7 +204,7 @@ impl Coder<'_> {
         let labels = levels::distinct(column)?;
         let numeric =
             labels.iter().filter(|label| matches!(Key::of(label), Key::Number(_))).count();
-        if numeric > 0 && (column.uses == [1] || (family == Bernoulli && labels.len() > 2)) {
+        if numeric > 0 && (column.uses == [1] || (family.is_binary() && labels.len() > 2)) {
             self.check_no_text(column)?;
         }
         if labels.len() == 1 {
@@ -213,7 +214,7 @@ impl Coder<'_> {
                 listed(&labels)
             );
         }
-        if family == Bernoulli && labels.len() > 2 {
+        if family.is_binary() && labels.len() > 2 {
             refuse!(
                 "{} is to be bernoulli but has {} labels: {}; use `missing`, or the categorical family",
                 column.title,
@@ -257,7 +258,7 @@ impl Coder<'_> {
 
     fn check_bounds(&self, column: &Gathered, kind: FamilyKind) -> Result<()> {
         let family = kind.specimen();
-        let (has_zeros, [low, high]) = (Zeros::suit(&*family), family.bounds());
+        let (has_zeros, [low, high]) = (Zeros::suit(family), family.bounds());
         let is_outside = |x: f64| !(x.is_nan() || family.supports(x, 1.0) || has_zeros && x == 0.0);
         let Some(cell) = column.cite_first(self.place_of, is_outside) else { return Ok(()) };
         let range = match family.period() {
@@ -270,16 +271,16 @@ impl Coder<'_> {
     }
 
     /// Checks that no count is above its trials, and returns the trials if they are fixed.
-    fn check_trials(&self, column: &Gathered, saved: Option<u64>) -> Result<Option<u64>> {
+    fn check_trials(&self, column: &Gathered, channel: &ChannelSchema) -> Result<Option<u64>> {
         let fixed = match self.request.options.trials {
             Some(Trials::Fixed(trials)) => Some(trials),
             Some(Trials::Column(_)) => None,
-            None if saved.is_some() => saved,
+            None if channel.trials.is_some() => channel.trials,
             None => misuse!("a binomial channel needs `trials`, with a column or a number"),
         };
         if let Some(trials) = self.trials {
             trials.check_decimal_marks(self.semicolons)?;
-            self.check_numbers(trials, Binomial)?;
+            self.check_numbers(trials, channel.family)?;
         }
         for (index, &count) in column.cells.iter().enumerate().filter(|cell| !cell.1.is_nan()) {
             let trials = self.trials.map_or(fixed.unwrap_or(0) as f64, |all| all.cells[index]);
@@ -304,7 +305,7 @@ pub(super) fn channel(
     values: Vec<f64>,
     trials: Option<&[f64]>,
 ) -> Result<hmm_core::Channel> {
-    if schema.family != Binomial {
+    if !schema.family.needs_trials() {
         return Ok(hmm_core::Channel::new(values));
     }
     let mut all = limits::room_for(values.len())?;

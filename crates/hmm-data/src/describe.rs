@@ -1,7 +1,7 @@
 //! Says what was read.
 
 use super::error::{listed, quoted};
-use super::{ChannelSchema, Dataset, FamilyKind, Layout, Step};
+use super::{ChannelSchema, Dataset, Layout, Step};
 
 impl Dataset {
     /// Lines that say what was read: layout, sizes, time step, each channel's coding, and notes.
@@ -49,7 +49,7 @@ impl Dataset {
     /// A note on the labels that occur just once, which are often slips of typing.
     fn lone_labels(&self, channel: usize) -> Option<String> {
         let ChannelSchema { name, family, levels, .. } = &self.schema.channels[channel];
-        (*family == FamilyKind::Categorical).then_some(())?;
+        (family.has_levels() && !family.is_binary()).then_some(())?;
         let mut counts = vec![0.0; levels.len()];
         for (code, weight) in self.panel.observed(channel) {
             *counts.get_mut(code as usize)? += weight;
@@ -66,16 +66,17 @@ fn counted(count: u64, noun: &str) -> String {
 }
 
 fn coding(channel: &ChannelSchema) -> String {
-    let detail = match (channel.family, &channel.levels[..], channel.trials) {
-        (FamilyKind::Bernoulli, [zero, one], _) if zero == "0" && one == "1" => {
+    let family = channel.family;
+    let detail = match (&channel.levels[..], channel.trials) {
+        ([zero, one], _) if family.is_binary() && zero == "0" && one == "1" => {
             ", coded 0 and 1".into()
         }
-        (FamilyKind::Bernoulli, [zero, one], _) => {
+        ([zero, one], _) if family.is_binary() => {
             format!(", with {} as 0 and {} as 1", quoted(zero), quoted(one))
         }
-        (FamilyKind::Categorical, levels, _) => format!(", with levels {}", listed(levels)),
-        (FamilyKind::Binomial, _, Some(trials)) => format!(", out of {}", counted(trials, "trial")),
-        (FamilyKind::Binomial, _, None) => ", with trials from a column".into(),
+        (levels @ [_, ..], _) => format!(", with levels {}", listed(levels)),
+        (_, Some(trials)) => format!(", out of {}", counted(trials, "trial")),
+        _ if family.needs_trials() => ", with trials from a column".into(),
         _ => String::new(),
     };
     format!("Channel {}: {}{detail}.", quoted(&channel.name), channel.family)

@@ -6,7 +6,7 @@
 //! use hmm_data::{Column, DataOptions, FamilyKind, Frame, read};
 //!
 //! let data = read(b"wet\nyes\nno\nNA\nyes\n", &DataOptions::default())?;
-//! assert_eq!(data.schema.channels[0].family, FamilyKind::Bernoulli);
+//! assert_eq!(data.schema.channels[0].family, FamilyKind::BERNOULLI);
 //! assert_eq!(data.counts().missing, 1);
 //!
 //! let frame = Frame::new([
@@ -25,6 +25,7 @@ mod column;
 mod dataset;
 mod describe;
 mod error;
+mod family;
 mod file;
 mod frame;
 mod header;
@@ -54,12 +55,13 @@ mod wide;
 pub use dataset::{Counts, Dataset, Layout};
 use error::Result;
 pub use error::TableError;
+pub use family::FamilyKind;
 pub use frame::{Column, Frame};
 pub use hmm_core;
 pub use message::{Message, NamedOption, Remedy};
 pub use number::Decimal;
 pub use options::{ColumnRange, DataOptions, Trials, ValueColumn};
 use request::Request;
-pub use schema::{ChannelSchema, FamilyKind, Schema};
+pub use schema::{ChannelSchema, Schema};
 pub use step::Step;
 pub use table::{Table, read, read_like};

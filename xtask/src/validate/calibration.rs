@@ -115,7 +115,7 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
         ("Gaussian, Lomax", Model::new(Gaussian::lomax(0.0, 2.0, 1.0, 1.0)?), some),
         ("Mixed", Model::new(gaussian).with_channel(poisson).with_channel(categorical), some),
     ];
-    for registration in REGISTRY {
+    for registration in REGISTRY.iter().filter(|registration| !registration.is_conjugate) {
         sound.push((registration.name, Model::from_families([registration.example(&[])])?, some));
     }
     let zeros = Zeros::new(Arc::new(poisson), Bernoulli::default())?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use hmm_api::{Form, GivenPrior, ModelSpec};
+use hmm_api::{Form, GivenPrior, ModelSpec, TermOptions};
 use hmm_core::{Engine, Initial};
 use hmm_data::DataOptions;
 
@@ -24,8 +24,10 @@ struct Arguments {
     options: DataOptions,
     #[arg(long)]
     prior: Vec<GivenPrior>,
-    #[arg(long, value_enum, default_value_t)]
-    form: Form,
+    #[arg(long, value_delimiter = ',')]
+    form: Vec<Form>,
+    #[command(flatten)]
+    terms: TermOptions,
     #[arg(long)]
     stationary: bool,
 }
@@ -44,8 +46,9 @@ impl Data {
             Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
         let data = hmm_data::read(&path, &arguments.options)?;
         let initial = if arguments.stationary { Initial::Stationary } else { Initial::Free };
-        let (form, priors) = (arguments.form, arguments.prior);
-        let model = ModelSpec { form, initial, priors, ..ModelSpec::default() }.model_for(&data)?;
+        let (form, terms, priors) = (arguments.form, arguments.terms, arguments.prior);
+        let model =
+            ModelSpec { form, terms, initial, priors, ..ModelSpec::default() }.model_for(&data)?;
         Ok(Engine::new(data.panel, &model)?)
     }
 }

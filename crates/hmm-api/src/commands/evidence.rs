@@ -7,7 +7,7 @@ use hmm_rj::Evidence;
 use serde::Serialize;
 
 use super::fit::prepare;
-use crate::{Context, Event, Failure, Halt, Priors, Spec, json, output};
+use crate::{Context, Event, Failure, Halt, Priors, Spec, json, output, terms};
 
 /// The result of [`evidence()`]. It serialises as the output of `hmm evidence --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +40,7 @@ pub fn evidence<'a>(
     let (table, seed) = (table.into(), spec.settings.seed);
     spec.check()?;
     context.on_pool(|| {
-        let (data, priors, engine) = prepare(table, spec, context)?;
+        let (spec, data, priors, engine) = prepare(table, spec, context)?;
         context.tell(Event::Started { seed, folder: None });
         let watch = context.watch();
         let show = |k| watch.show(format!("weighing K = {k}"));
@@ -49,7 +49,8 @@ pub fn evidence<'a>(
             format: json::FORMAT,
             halt: watch.halt().filter(|_| !evidence.converged),
             evidence,
-            notes: priors.notes(&data),
+            notes: [priors.notes(&data), terms::notes(&data, engine.model(), &spec.settings)]
+                .concat(),
             data: data.counts(),
             channels: data.schema.channels,
             priors,

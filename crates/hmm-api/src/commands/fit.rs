@@ -55,8 +55,8 @@ fn start(
         Some(Destination::Fresh) | None => None,
     };
     named.map_or(Ok(()), |(path, force)| Folder::check_vacant(path, force))?;
-    let (data, priors, engine) = prepare(table, spec, context)?;
-    let mut run = Run::new(spec, data, priors, Fit::new(engine, &spec.settings)?);
+    let (spec, data, priors, engine) = prepare(table, spec, context)?;
+    let mut run = Run::new(&spec, data, priors, Fit::new(engine, &spec.settings)?);
     let folder = match named {
         Some((path, force)) => Some(Folder::create(path, force)?),
         None => destination.map(|_| Folder::fresh()).transpose()?,
@@ -71,21 +71,22 @@ fn start(
     Ok(run)
 }
 
-/// Reads the table, settles the priors, and tells what it found.
+/// Reads the table, settles the priors, and the range of K, and tells what it found.
 pub(super) fn prepare(
     table: Table,
     spec: &Spec,
     context: &Context,
-) -> Result<(Dataset, Priors, Engine), Failure> {
+) -> Result<(Spec, Dataset, Priors, Engine), Failure> {
     let data = hmm_data::read(table, &spec.data)?;
     context.tell(Event::Read(&data));
     let priors = spec.model.priors_for(&data)?;
-    context.tell(Event::Priors(&priors.describe(&data.schema)));
     let model = priors.model(&data.schema)?;
+    context.tell(Event::Priors(&priors.describe(&data.schema, &model)));
+    let spec = spec.within_reach_of(&model)?;
     memory::check(&data.panel, &model, &spec.settings)?;
     let engine = Engine::new(data.panel.clone(), &model)
         .map_err(|error| Failure::from(error).citing(&data))?;
-    Ok((data, priors, engine))
+    Ok((spec, data, priors, engine))
 }
 
 impl Run {

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use hmm_core::random;
-use hmm_data::{FamilyKind, Message, Schema, limits};
-use hmm_sim::Simulator;
+use hmm_core::{Generator, random};
+use hmm_data::{Message, Schema, limits};
+use hmm_sim::{Simulated, Simulator};
 
 use crate::output::csv::Row;
 use crate::{Context, Failure, ModelFile, fresh_seed};
@@ -37,7 +37,7 @@ impl ModelFile {
         let Self { schema, model, parameters } = self;
         let mut simulator = Simulator::new(model, parameters);
         for (index, channel) in schema.channels.iter().enumerate() {
-            if channel.family == FamilyKind::Binomial {
+            if channel.family.needs_trials() {
                 let trials = wanted.trials.or(channel.trials).ok_or_else(|| {
                     let name = &channel.name;
                     Failure::Usage(Message::marked(&format!(
@@ -55,9 +55,9 @@ impl ModelFile {
         let (mut row, mut values) = (header(schema, context), vec![0.0; schema.channels.len()]);
         row.end(out)?;
         for id in 1..=wanted.sequences {
-            let mut previous = None;
+            let mut sequence = Source::new(self, &simulator, wanted.length, &mut rng)?;
             for time in 1..=wanted.length {
-                let state = simulator.step(previous, &mut rng, &mut values);
+                let state = sequence.next(&mut rng, &mut values);
                 row.number(id as f64).number(time as f64).ordinal(state);
                 for (channel, &value) in schema.channels.iter().zip(&values) {
                     match channel.levels.get(value as usize) {
@@ -66,10 +66,49 @@ impl ModelFile {
                     };
                 }
                 row.end(out)?;
-                previous = Some(state);
             }
         }
         Ok(())
+    }
+}
+
+/// One sequence. That of a plain model is drawn as it is written, so it may have any length.
+enum Source<'a> {
+    Stepwise { simulator: &'a Simulator<'a>, previous: Option<usize> },
+    Whole { drawn: Simulated, step: usize },
+}
+
+impl<'a> Source<'a> {
+    fn new(
+        file: &ModelFile,
+        simulator: &'a Simulator<'a>,
+        length: u64,
+        rng: &mut Generator,
+    ) -> Result<Self, Failure> {
+        if file.model.terms().are_none() {
+            return Ok(Self::Stepwise { simulator, previous: None });
+        }
+        if length > limits::STEPS as u64 {
+            let cause = format!("with this model, `length` is at most {}", limits::STEPS);
+            return Err(Failure::Usage(Message::marked(&cause)));
+        }
+        Ok(Self::Whole { drawn: simulator.panel(&[length as usize], rng)?, step: 0 })
+    }
+
+    /// Returns the next state, and writes its values.
+    fn next(&mut self, rng: &mut Generator, values: &mut [f64]) -> usize {
+        match self {
+            Self::Stepwise { simulator, previous } => {
+                *previous.insert(simulator.step(*previous, rng, values))
+            }
+            Self::Whole { drawn, step } => {
+                for (value, channel) in values.iter_mut().zip(drawn.panel.channels()) {
+                    *value = channel.values()[*step];
+                }
+                *step += 1;
+                drawn.states[*step - 1].into()
+            }
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use hmm_core::{Model, Parameters};
-use hmm_data::{Dataset, FamilyKind};
+use hmm_data::Dataset;
 use hmm_mcmc::predict::{self, Forecast, Prediction, QUANTILES};
 use rustc_hash::FxHashMap;
 
@@ -37,6 +37,8 @@ pub fn write(
     let label_columns: Vec<Vec<usize>> = (channels.iter())
         .map(|channel| channel.levels.iter().map(|level| columns[level]).collect())
         .collect();
+    let are_unordered: Vec<bool> =
+        channels.iter().map(|one| one.family.has_levels() && !one.family.is_binary()).collect();
 
     let (mut row, mut numbers) = (Row::default(), vec![f64::NAN; names.len()]);
     let write_row = |forecast: Forecast<'_>| -> Result<(), Failure> {
@@ -52,8 +54,8 @@ pub fn write(
                 label_columns[channel].iter().zip(chances).for_each(|(&at, &p)| numbers[at] = p)
             }
         }
-        let channel = &channels[channel];
-        let mean = if channel.family == FamilyKind::Categorical { f64::NAN } else { mean };
+        let (channel, is_unordered) = (&channels[channel], are_unordered[channel]);
+        let mean = if is_unordered { f64::NAN } else { mean };
         let time = data.time(sequence, data.panel.span(sequence).len() - 1 + step);
         row.text(&data.id(sequence)).number(step as f64).text(&channel.name).number(mean);
         Ok(row.numbers(&numbers).text(&time).end(out)?)

@@ -2,7 +2,7 @@
 
 use hmm_core::Error;
 use hmm_mcmc::predict::{Checks, Comparison, Finding, Residuals};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Input;
 use super::figure;
@@ -14,7 +14,7 @@ const MAX_CHANNELS: usize = 6;
 const MAX_ROWS: usize = 100;
 const ELSEWHERE: &str = "Flagged ones come first, and hmm check prints them all.";
 
-fn comparisons(input: &Input, comparisons: &[&Comparison]) -> Markup {
+fn comparisons(input: &Input, comparisons: &[&Comparison]) -> Html {
     let rows = html! {
         @for one in comparisons {
             @let channel = &input.data.schema.channels[one.channel];
@@ -31,7 +31,7 @@ fn comparisons(input: &Input, comparisons: &[&Comparison]) -> Markup {
     table(2, &["Channel", "Statistic", "Data", "95% of replicates", "Adjusted p"], rows)
 }
 
-fn residual_tests(input: &Input, channels: &[&Residuals]) -> Markup {
+fn residual_tests(input: &Input, channels: &[&Residuals]) -> Html {
     use Finding::{Autocorrelation, Distribution, Outlier, Volatility};
     let rows = html! {
         @for channel in channels { tr {
@@ -51,7 +51,7 @@ fn residual_tests(input: &Input, channels: &[&Residuals]) -> Markup {
     table(1, &headings, rows)
 }
 
-pub fn section(input: &Input, checked: &Result<Checks, Error>, figures: &mut Figures) -> Markup {
+pub fn section(input: &Input, checked: &Result<Checks, Error>, figures: &mut Figures) -> Html {
     let checks = match checked {
         Ok(checks) => checks,
         Err(error) => return html! { p { "Not run: " (error) "." } },

@@ -1,14 +1,14 @@
 //! The section on the number of states.
 
 use hmm_rj::{Posterior, StateProbability};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::figure::{self, MAX_CHAINS};
 use super::opening::variants;
 use super::page::{Figures, left_out, table};
 use crate::output::numbers::{error, probability};
 
-pub fn section(posterior: &Posterior, figures: &mut Figures) -> Markup {
+pub fn section(posterior: &Posterior, figures: &mut Figures) -> Html {
     let chains: Vec<&[u8]> = posterior.traces.iter().map(|trace| &trace.states[..]).collect();
     let variants = variants(posterior);
     let headings: Vec<String> = ["K", "P(K | y) ± Monte Carlo error"]

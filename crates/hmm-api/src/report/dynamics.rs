@@ -2,7 +2,7 @@
 
 use hmm_mcmc::predict::{Interval, LongRun};
 use hmm_rj::AtStates;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Input;
 use super::figure::{self, state_colour};
@@ -10,7 +10,7 @@ use super::page::{Figures, left_out, table};
 use super::parameters::{ELSEWHERE, MAX_ROWS, estimates};
 use super::text::{number, probability};
 
-fn cells(interval: Option<Interval>, show: fn(f64) -> String) -> Markup {
+fn cells(interval: Option<Interval>, show: fn(f64) -> String) -> Html {
     match interval {
         Some(Interval { q5, q50, q95 }) => {
             html! { td { (show(q50)) } td { (show(q5)) " to " (show(q95)) } }
@@ -19,7 +19,7 @@ fn cells(interval: Option<Interval>, show: fn(f64) -> String) -> Markup {
     }
 }
 
-fn in_the_long_run(LongRun { states, relaxation_time }: &LongRun) -> Markup {
+fn in_the_long_run(LongRun { states, relaxation_time }: &LongRun) -> Html {
     let rows = html! {
         @for (index, state) in states.iter().enumerate() { tr {
             td { span.swatch style={ "background:" (state_colour(index, states.len())) } {} (index + 1) }
@@ -41,7 +41,7 @@ fn in_the_long_run(LongRun { states, relaxation_time }: &LongRun) -> Markup {
     }
 }
 
-pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Markup {
+pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Html {
     let states = at.draws.states();
     let entries = &at.draws.estimates()[states..][..states * states];
     let rows = (0..entries.len().min(MAX_ROWS)).map(|entry| {

@@ -41,7 +41,7 @@ pub fn render(answer: &Answer, command: &[String]) -> Report {
         checks: answer.checks(),
         long_run: answer.long_run(),
         notes: &answer.notes(),
-        priors: &answer.priors.describe(&answer.data.schema),
+        priors: &answer.priors.describe(&answer.data.schema, &answer.model),
         command: &shell::command_line(command),
         seed: answer.settings.seed,
     })

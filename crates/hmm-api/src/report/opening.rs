@@ -1,7 +1,7 @@
 //! The top of the page: the answer, and whether to trust it.
 
 use hmm_rj::{MAX_R_HAT, Posterior, StateProbability};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Input;
 use super::text::{clip, hidden_states, probability, sentence};
@@ -157,7 +157,7 @@ fn sensitivity(input: &Input) -> Option<(Grade, String)> {
     (!clauses.is_empty()).then(|| (grade, text.replace(" = ", "\u{a0}=\u{a0}")))
 }
 
-fn row(topic: &str, (grade, text): (Grade, String)) -> Markup {
+fn row(topic: &str, (grade, text): (Grade, String)) -> Html {
     let (class, sign) = match grade {
         Grade::Good => ("good", "✓"),
         Grade::Caution => ("caution", "!"),
@@ -167,7 +167,7 @@ fn row(topic: &str, (grade, text): (Grade, String)) -> Markup {
     html! { div class=(class) { dt { span aria-hidden="true" { (sign) } (topic) } dd { (text) } } }
 }
 
-pub fn section(input: &Input) -> Markup {
+pub fn section(input: &Input) -> Html {
     let posterior = input.posterior;
     let shown = posterior.parameters.as_ref().map(|at| at.draws.states());
     html! {

@@ -1,11 +1,11 @@
 //! The page's frame, and the order of its sections.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::page::Figures;
 use super::{Input, checks, count, dynamics, opening, parameters, provenance, states};
 
-pub fn render(input: &Input, figures: &mut Figures) -> Markup {
+pub fn render(input: &Input, figures: &mut Figures) -> Html {
     let at = input.posterior.parameters.as_ref();
     let mut sections = Vec::new();
     if input.posterior.states.len() > 1 {
@@ -27,7 +27,7 @@ pub fn render(input: &Input, figures: &mut Figures) -> Markup {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (opening::headline(input.posterior)) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 header { (opening::section(input)) }

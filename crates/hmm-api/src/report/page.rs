@@ -1,6 +1,6 @@
 //! The pieces that the page's sections share.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::figure::Svg;
 
@@ -30,7 +30,7 @@ pub struct Figures(Vec<(String, String)>);
 
 impl Figures {
     /// A numbered figure, which is also kept as `figures/NAME.svg`.
-    pub fn show(&mut self, name: &str, svg: Svg, caption: Markup) -> Markup {
+    pub fn show(&mut self, name: &str, svg: Svg, caption: Html) -> Html {
         debug_assert!(is_figure(&format!("{name}.svg")));
         let path = format!("{FIGURES}/{name}.svg");
         let figure = html! {
@@ -49,7 +49,7 @@ impl Figures {
 }
 
 /// A table whose first `words` columns hold words, and the rest numbers.
-pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Markup) -> Markup {
+pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Html) -> Html {
     html! {
         .scroll { table class={ "words" (words) } {
             thead { tr { @for heading in headings { th scope="col" { (heading.as_ref()) } } } }
@@ -59,6 +59,6 @@ pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Markup) -> Markup
 }
 
 /// Says what a cap left out, if anything.
-pub fn left_out(shown: usize, all: usize, things: &str, rest: &str) -> Markup {
+pub fn left_out(shown: usize, all: usize, things: &str, rest: &str) -> Html {
     html! { @if shown < all { p.aside { "Showing " (shown) " of " (all) " " (things) ". " (rest) } } }
 }

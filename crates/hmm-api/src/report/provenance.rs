@@ -1,7 +1,7 @@
 //! The section that says what was fitted, and how to do it again.
 
 use hmm_mcmc::Trace;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Input;
 use super::page::left_out;
@@ -11,14 +11,14 @@ const MAX_LINES: usize = 30;
 const LINE_LENGTH: usize = 500;
 const COMMAND_LENGTH: usize = 10_000;
 
-fn list(lines: &[impl AsRef<str>]) -> Markup {
+fn list(lines: &[impl AsRef<str>]) -> Html {
     html! {
         ul { @for line in lines.iter().take(MAX_LINES) { li { (clip(line.as_ref(), LINE_LENGTH)) } } }
         (left_out(MAX_LINES, lines.len(), "lines", ""))
     }
 }
 
-fn chains(what: &str, traces: &[Trace], warmup: usize, thinning: usize) -> Markup {
+fn chains(what: &str, traces: &[Trace], warmup: usize, thinning: usize) -> Html {
     html! {
         @if let Some(first) = traces.first() { li {
             (what) ": " (traces.len()) " × " (first.states.len()) " draws"
@@ -28,7 +28,7 @@ fn chains(what: &str, traces: &[Trace], warmup: usize, thinning: usize) -> Marku
     }
 }
 
-pub fn section(input: &Input) -> Markup {
+pub fn section(input: &Input) -> Html {
     let (posterior, description) = (input.posterior, input.data.describe());
     let (notes, facts): (Vec<_>, Vec<_>) =
         description.lines().partition(|line| line.starts_with("Note: "));

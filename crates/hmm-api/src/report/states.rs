@@ -3,7 +3,7 @@
 use hmm_core::Error;
 use hmm_mcmc::predict::decode;
 use hmm_rj::AtStates;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Input;
 use super::figure::{self, Excerpt, MAX_CHANNELS, MAX_WRITTEN};
@@ -51,7 +51,7 @@ fn excerpts(
 }
 
 /// What part of the data some excerpts are.
-fn extent(input: &Input, excerpts: &[Excerpt], sequences: usize) -> Markup {
+fn extent(input: &Input, excerpts: &[Excerpt], sequences: usize) -> Html {
     let is_cut = |one: &&Excerpt| one.steps() < input.data.panel.span(one.sequence).len();
     html! {
         @if excerpts.len() < sequences {
@@ -63,7 +63,7 @@ fn extent(input: &Input, excerpts: &[Excerpt], sequences: usize) -> Markup {
     }
 }
 
-fn decoded(input: &Input, at: &AtStates, figures: &mut Figures) -> Result<Markup, Error> {
+fn decoded(input: &Input, at: &AtStates, figures: &mut Figures) -> Result<Html, Error> {
     let (data, weights) = (input.data, input.data.panel.weights());
     let sequences: Vec<usize> = (0..weights.len()).filter(|&one| weights[one] > 0).collect();
     let rows = match sequences.len() > MAX_SERIES {
@@ -101,7 +101,7 @@ fn decoded(input: &Input, at: &AtStates, figures: &mut Figures) -> Result<Markup
     })
 }
 
-pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Markup {
+pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Html {
     decoded(input, at, figures)
         .unwrap_or_else(|error| html! { p { "Not available: " (error) "." } })
 }

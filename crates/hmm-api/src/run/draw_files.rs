@@ -95,10 +95,10 @@ pub fn write_parameters(
     let (states, traces) = (at.draws.states(), at.draws.traces());
     let mut header = String::from("lp__,log_likelihood");
     let (mut tidy_header, mut places) = (format!(".chain,.iteration,.draw,{header}"), Vec::new());
-    for (name, element) in in_file_order(&answer.data.schema, &answer.model, states) {
-        header += &format!(",{name}.{}", element.indices('.'));
-        tidy_header += &format!(",\"{name}[{}]\"", element.indices(','));
-        places.push(element.place);
+    for column in in_file_order(&answer.data.schema, &answer.model, states) {
+        header += &format!(",{}", column.stan_name);
+        tidy_header += &format!(",\"{}\"", column.tidy_name);
+        places.push(column.place);
     }
     let files = ChainFiles {
         folder,
@@ -118,7 +118,10 @@ pub fn write_parameters(
                 row.clear().count(id).count(draw + 1).count((id - 1) * files.draws + draw + 1);
                 let (keys, values) = (row.bytes(), parameters.values());
                 row.number(trace.log_posterior[draw]).number(trace.log_likelihood[draw]);
-                let line = places.iter().fold(&mut row, |row, &at| row.number(values[at])).line();
+                for place in &places {
+                    row.number(place.map_or(0.0, |place| values[place]));
+                }
+                let line = row.line();
                 file.add(&line[keys..])?;
                 table.iter_mut().try_for_each(|table| table.add(line))?;
             }

@@ -32,7 +32,7 @@ fn needed(panel: &Panel, model: &Model, settings: &Settings) -> f64 {
     let workers = rayon::current_num_threads().min(settings.chains);
     let recursions = 8.0 * longest as f64 * (most.min(least + 2) * workers) as f64;
     let draws = settings.length.map_or(1000.0, |length| length.draws as f64);
-    let each = 64.0 + 8.0 * (least * (1 + least + model.width())) as f64;
+    let each = 64.0 + 8.0 * (least * (1 + least * (1 + model.pair_width()) + model.width())) as f64;
     data + recursions + COPIES * settings.chains as f64 * draws * each
 }
 

@@ -29,7 +29,7 @@ pub fn checksum(parent: Checksum, bytes: &[u8]) -> Checksum {
 pub fn seal(encoding: Encoding, parent: Checksum, value: &impl Serialize) -> (Vec<u8>, Checksum) {
     let mut bytes = match encoding {
         Encoding::Named => rmp_serde::to_vec_named(value).ok(),
-        Encoding::Positional => postcard::to_stdvec(value).ok(),
+        Encoding::Positional => postcard::to_vec(value).ok(),
     }
     .expect("every sequence knows its length");
     let sum = checksum(parent, &bytes);

@@ -150,10 +150,10 @@ impl Summary {
 
 fn parameters(variables: &[Variable], at: &AtStates) -> Vec<ParameterSummary> {
     let mut parameters = Vec::new();
-    for Variable { name, safe_name, elements, .. } in variables {
-        parameters.extend(elements.iter().map(|element| ParameterSummary {
-            name: format!("{name}[{}]", element.indices(',')),
-            column: format!("{safe_name}[{}]", element.indices(',')),
+    for Variable { name, safe_name, own } in variables {
+        parameters.extend(own.elements.iter().map(|element| ParameterSummary {
+            name: element.label(name),
+            column: element.label(safe_name),
             estimate: at.draws.estimates()[element.place].clone(),
         }));
     }

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use hmm_data::FamilyKind;
+use hmm_core::{Element, Role};
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, Interval};
 use hmm_rj::{AtStates, Note, StateProbability};
 
 use super::Summary;
-use crate::output::variables::{Element, Variable};
+use crate::output::variables::Variable;
 use crate::output::{columns, numbers};
 
 impl Summary {
@@ -134,11 +134,11 @@ impl Summary {
         let mut rows = vec![columns::headings(&headings)];
         let estimate = |element: &Element| &at.draws.estimates()[element.place];
         for variable in &self.variables {
-            let estimates = variable.elements.iter().map(estimate);
+            let estimates = variable.own.elements.iter().map(estimate);
             let spreads = estimates.filter(|of| !is_constant(of)).map(|of| of.sd);
             let spread = spreads.fold(f64::INFINITY, f64::min);
-            for element in &variable.elements {
-                let mut row = vec![format!("{}[{}]", variable.name, element.indices(','))];
+            for element in &variable.own.elements {
+                let mut row = vec![element.label(&variable.name)];
                 row.extend(statistics(estimate(element), spread));
                 row.extend(self.meaning(variable, element));
                 rows.push(row);
@@ -149,8 +149,9 @@ impl Summary {
 
     /// The label whose probability a parameter is.
     fn meaning(&self, variable: &Variable, element: &Element) -> Option<String> {
-        let channel = &self.channels[variable.channel?];
-        let level = if channel.family == FamilyKind::Bernoulli { 1 } else { element.second? };
+        let channel =
+            &self.channels[variable.own.channel.filter(|_| variable.own.role == Role::Family)?];
+        let level = if channel.family.is_binary() { 1 } else { element.second? };
         Some(format!("P({:?})", channel.levels.get(level)?))
     }
 

@@ -19,9 +19,9 @@ fn briefly() -> Spec {
 #[test]
 fn a_run_whose_data_and_priors_name_different_families_is_refused() {
     let (mut spec, context) = (briefly(), Context::default());
-    spec.data.family = Some(FamilyKind::Poisson);
+    spec.data.family = Some(FamilyKind::POISSON);
     let mut run = crate::fit(b"count\n5\n3\n0\n2\n", &spec, &context).unwrap();
-    Arc::make_mut(&mut run.data).schema.channels[0].family = FamilyKind::Categorical;
+    Arc::make_mut(&mut run.data).schema.channels[0].family = FamilyKind::CATEGORICAL;
     let place = tempfile::tempdir().unwrap();
     run.settle_in(&Folder::create(place.path(), false).unwrap()).unwrap();
     let failure = Run::open(place.path(), &context).unwrap_err();

@@ -46,7 +46,8 @@ fn a_run_in_memory_predicts_and_is_checked_at_any_k() {
 fn a_spec_survives_json_and_fills_in_what_is_left_out() {
     let mut spec = up_to_three_states();
     spec.data.values = vec!["count:poisson".into()];
-    (spec.model.form, spec.model.priors) = (Form::Zeros, vec!["poisson=2,0.1".parse().unwrap()]);
+    (spec.model.form, spec.model.priors) =
+        (vec![Form::Zeros], vec!["poisson=2,0.1".parse().unwrap()]);
     let text = serde_json::to_string(&spec).unwrap();
     assert_eq!(serde_json::from_str::<Spec>(&text).unwrap(), spec);
 

@@ -19,4 +19,5 @@ mod saved_runs;
 mod score;
 mod simulate;
 mod support;
+mod terms;
 mod usage;

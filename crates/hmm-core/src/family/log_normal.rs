@@ -33,6 +33,7 @@ impl Distribution<2> for LogNormal {
             // Without one, a spare state's mean would be infinite, and so would every forecast's.
             ceiling: Some(logs.reach + logs.floor),
             heaps: scales.heaps,
+            ..Prior::default()
         })
     }
 

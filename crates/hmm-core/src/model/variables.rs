@@ -139,6 +139,18 @@ impl Model {
         variables
     }
 
+    /// The sd of the normal prior of a variable's coefficients, if it has one. The first spread of
+    /// subjects has the positive half of that.
+    pub fn prior_sd(&self, variable: &Variable) -> Option<f64> {
+        let mut effects: Vec<_> = self.pair_effects.0.iter().collect();
+        for block in self.blocks.iter().filter(|block| block.channel == variable.channel) {
+            if let Law::Effects(own) = &block.law {
+                effects.extend(&own.0);
+            }
+        }
+        effects.into_iter().find(|effect| effect.role == variable.role).map(|effect| effect.sd)
+    }
+
     /// A label for each parameter, with its place in [`Parameters::values`](crate::Parameters::values),
     /// in that order. Such as `transition[1,2]`, or with several channels `channel 2: rate[1]`.
     pub fn labels(&self, states: usize) -> Vec<(usize, String)> {

@@ -11,10 +11,11 @@ use crate::support::*;
 
 fn families() -> Vec<Arc<dyn Family>> {
     let mut all = Vec::new();
-    for registration in REGISTRY {
+    // The conjugate families have exact tests of their own.
+    for registration in REGISTRY.iter().filter(|registration| !registration.is_conjugate) {
         let numbers: Vec<f64> = (registration.numbers)().iter().map(|number| number.1).collect();
         let limited = Prior { floor: 0.01, ceiling: Some(50.0), ..Prior::new(numbers) };
-        all.extend([registration.example(&[]), (registration.build)(limited).unwrap()]);
+        all.extend([registration.example(&[]), (registration.build)(limited, 0).unwrap()]);
     }
     let counts: Arc<dyn Family> = Arc::new(Poisson::new(4.0, 2.0).unwrap());
     let inner = all.iter().step_by(2).cloned().chain([counts]);
@@ -235,5 +236,13 @@ fn default_priors_follow_the_units() {
             let expected = power.map_or(plain + 1e6_f64.ln(), |power| plain * 1e6_f64.powi(power));
             assert_close(scaled, expected, 1e-9);
         }
+    }
+}
+
+#[test]
+fn each_registration_builds_the_family_that_it_names() {
+    for registration in REGISTRY {
+        assert_eq!(registration.example(&[]).name(), registration.name);
+        assert!((registration.build)(Prior::new([]), 2).is_err(), "{}", registration.name);
     }
 }

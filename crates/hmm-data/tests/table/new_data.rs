@@ -67,8 +67,8 @@ fn times_of_the_runs_kind_take_its_step() {
 
 #[test]
 fn a_model_picks_its_columns_by_name() {
-    let rt = ChannelSchema::new("rt", FamilyKind::Gaussian);
-    let schema = Schema::new(vec![rt, ChannelSchema::new("ok", FamilyKind::Bernoulli)]);
+    let rt = ChannelSchema::new("rt", FamilyKind::GAUSSIAN);
+    let schema = Schema::new(vec![rt, ChannelSchema::new("ok", FamilyKind::BERNOULLI)]);
     let file = "id,time,state,ok,rt\n1,1,2,0,5\n1,2,2,1,5\n2,1,1,1,5\n";
     for line in ["", "--id id --time time", "--id id --value ok --value rt"] {
         let data = like(file, line, &schema).unwrap();
@@ -81,7 +81,7 @@ fn a_model_picks_its_columns_by_name() {
 
 #[test]
 fn a_model_of_one_channel_takes_any_layout() {
-    let hits = ChannelSchema { trials: Some(4), ..ChannelSchema::new("y", FamilyKind::Binomial) };
+    let hits = ChannelSchema { trials: Some(4), ..ChannelSchema::new("y", FamilyKind::BINOMIAL) };
     let schema = Schema::new(vec![hits]);
     for (file, line) in [
         ("3,0\n", ""),
@@ -153,7 +153,7 @@ fn options_survive_their_own_arguments() {
 #[test]
 fn a_dataset_survives_saving() {
     let data = read("id,t,y\nb,2024-01-01,no\nb,2024-02-01,yes\nb,2024-04-01,NA\n", LONG);
-    let saved = postcard::to_stdvec(&(&data, options(LONG))).unwrap();
+    let saved = postcard::to_vec(&(&data, options(LONG))).unwrap();
     let (back, line): (Dataset, _) = postcard::from_bytes(&saved).unwrap();
     assert_eq!(options(LONG), line);
     assert_eq!((cells(&back), back.describe()), (cells(&data), data.describe()));
@@ -214,7 +214,7 @@ fn saving_keeps_every_value_trial_and_weight() {
         let [a, b, c] = values;
         let file = format!("id,w,y,n\na,2,{a},4\na,2,{b},300\nb,0,{c},7\n");
         let data = read(file, &format!("--id id --weight w {line}"));
-        let back: Dataset = postcard::from_bytes(&postcard::to_stdvec(&data).unwrap()).unwrap();
+        let back: Dataset = postcard::from_bytes(&postcard::to_vec(&data).unwrap()).unwrap();
         assert_eq!(format!("{back:?}"), format!("{data:?}"));
     }
 }

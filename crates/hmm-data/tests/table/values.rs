@@ -10,14 +10,13 @@ fn column(cells: impl IntoIterator<Item = impl ToString>) -> String {
 
 #[test]
 fn the_values_choose_the_family() {
-    use FamilyKind::{Bernoulli, Categorical, Gaussian};
     for (cells, family, levels, codes) in [
-        ("0 1.0 1e0", Bernoulli, "0 1", "0 1 1"),
-        ("1 1", Bernoulli, "0 1", "1 1"),
-        ("2 1 2", Bernoulli, "1 2", "1 0 1"),
-        ("yes no", Bernoulli, "no yes", "1 0"),
-        ("c None a NA nan N/A", Categorical, "a c None", "1 2 0 _ _ _"),
-        ("1 2.5", Gaussian, "", "1 2.5"),
+        ("0 1.0 1e0", FamilyKind::BERNOULLI, "0 1", "0 1 1"),
+        ("1 1", FamilyKind::BERNOULLI, "0 1", "1 1"),
+        ("2 1 2", FamilyKind::BERNOULLI, "1 2", "1 0 1"),
+        ("yes no", FamilyKind::BERNOULLI, "no yes", "1 0"),
+        ("c None a NA nan N/A", FamilyKind::CATEGORICAL, "a c None", "1 2 0 _ _ _"),
+        ("1 2.5", FamilyKind::GAUSSIAN, "", "1 2.5"),
     ] {
         let file = column(cells.split(' '));
         let channel = &read(&file, "").schema.channels[0];

@@ -45,7 +45,7 @@ fn stopping_and_saving_at_any_moment_changes_no_draw() {
         let (asked, patience) = (AtomicUsize::new(0), 1e4_f64.powf(rng.random()) as usize);
         cut_short +=
             usize::from(fit.run(&|| asked.fetch_add(1, Ordering::Relaxed) > patience).is_err());
-        let saved = postcard::to_stdvec(fit.checkpoint()).unwrap();
+        let saved = postcard::to_vec(fit.checkpoint()).unwrap();
         fit = Fit::resume(new_fit(0).engine().clone(), postcard::from_bytes(&saved).unwrap());
         fit.advance(NEVER).unwrap();
     }

@@ -18,9 +18,10 @@ pub fn bernoulli() -> Model {
     Model::new(Bernoulli::default())
 }
 
-/// Each registered family, and two with zeros.
+/// Each registered family that [`families`] lacks, and two with zeros.
 pub fn registered() -> Vec<Model> {
-    let plain = || REGISTRY.iter().map(|registration| registration.example(&[]));
+    let others = || REGISTRY.iter().filter(|registration| !registration.is_conjugate);
+    let plain = || others().map(|registration| registration.example(&[]));
     let with_zeros = plain().filter_map(|inner| Zeros::new(inner, Bernoulli::default()).ok());
     let plain = plain().map(|family| Model::from_families([family]).unwrap());
     plain.chain(with_zeros.take(2).map(Model::new)).collect()

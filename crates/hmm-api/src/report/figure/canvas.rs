@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 
 use super::palette::{INK, state_colour};
 use crate::report::text::clip;
@@ -14,7 +14,7 @@ pub const CHARACTER: f64 = 6.8;
 
 /// A figure, which can stand in an HTML page or be saved as a file.
 #[derive(Clone, Debug)]
-pub struct Svg(Markup);
+pub struct Svg(Html);
 
 impl Svg {
     /// The contents of an SVG file.
@@ -23,9 +23,9 @@ impl Svg {
     }
 }
 
-impl Render for Svg {
-    fn render(&self) -> Markup {
-        self.0.clone()
+impl ToHtml for Svg {
+    fn append_html_to(&self, output: &mut Output) {
+        output.push(&self.0);
     }
 }
 
@@ -88,7 +88,7 @@ impl Path {
 }
 
 #[derive(Default)]
-pub struct Canvas(Vec<Markup>);
+pub struct Canvas(Vec<Html>);
 
 impl Canvas {
     pub fn stroke(&mut self, path: &Path, colour: &str, width: f64) {

@@ -1,6 +1,6 @@
 //! The states of many sequences: a row a sequence and a cell a step.
 
-use hmm_data::{Dataset, FamilyKind};
+use hmm_data::Dataset;
 
 use super::axes::{Axes, Scale};
 use super::canvas::{Anchor, Canvas, Path, Svg, WIDTH, fitted, room};
@@ -16,8 +16,8 @@ fn written(data: &Dataset, row: &Excerpt, step: usize) -> Option<String> {
     let (channel, cells) = (&data.schema.channels[0], row.cells(data, 0));
     let value = Some(cells.values[step]).filter(|value| !value.is_nan())?;
     Some(match channel.family {
-        FamilyKind::Bernoulli | FamilyKind::Categorical => level(channel, value as usize),
-        FamilyKind::Binomial => format!("{value}/{}", cells.trials_at(step)),
+        family if family.has_levels() => level(channel, value as usize),
+        family if family.needs_trials() => format!("{value}/{}", cells.trials_at(step)),
         family if family.is_real() => number(value),
         _ => value.to_string(),
     })

@@ -1,6 +1,6 @@
 //! A few sequences in full: their values above the probability of each state.
 
-use hmm_data::{Dataset, FamilyKind};
+use hmm_data::Dataset;
 
 use super::axes::{Axes, Scale, Tick};
 use super::canvas::{Canvas, Path, Svg, WIDTH, room};
@@ -40,7 +40,7 @@ impl Track {
         let label = |code: usize| (code as f64, clip(&level(channel, code), 14));
         let ticks = match channel.family {
             family if family.is_real() => scale.ticks(4),
-            FamilyKind::Binomial => {
+            family if family.needs_trials() => {
                 title = format!("{} / trials", clip(&title, 10));
                 scale.ticks(4)
             }

@@ -69,7 +69,7 @@ pub fn adopt_judgement(record: &mut Record, run: &Path) -> Option<()> {
 pub fn adopt_numbering(record: &mut Record, run: &Path, schema: &Schema, model: &Model) {
     for (&states, sample) in record.at.range_mut(1..=hmm_core::MAX_STATES) {
         let places: Vec<usize> =
-            in_file_order(schema, model, states).iter().map(|column| column.1.place).collect();
+            in_file_order(schema, model, states).iter().filter_map(|column| column.place).collect();
         let read = |(id, chain): (usize, &Chain)| {
             let file = run.join(at_k(states)).join(format!("chain_{id}.csv"));
             numbered_draws(&file, chain, &places)

@@ -1,0 +1,74 @@
+//! The options that add terms to a model.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Something that is added to the named families.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+pub enum Form {
+    /// Nothing
+    Plain,
+    /// Each state's own extra chance of a 0, in every channel of counts or positive values
+    Zeros,
+    /// Each state's own correlations among the Gaussian channels
+    Correlation,
+    /// Each state's own regression on the last value
+    Lag,
+    /// Each state's own autoregressive noise of order 1 about its mean
+    Ar,
+    /// A level of its own for each sequence
+    Subjects,
+}
+
+/// An option's value for one channel, or for all that can take it. It parses from `VALUE` or
+/// `CHANNEL=VALUE`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForChannel<T> {
+    /// The channel's name, if one is meant.
+    pub channel: Option<String>,
+    /// The value. In text, commas separate several names.
+    pub value: T,
+}
+
+impl<T: FromStr<Err: Display>> FromStr for ForChannel<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (channel, value) = match text.split_once('=') {
+            Some((channel, value)) => (Some(channel.trim().into()), value),
+            None => (None, text),
+        };
+        Ok(Self { channel, value: value.trim().parse().map_err(|why| format!("{why}"))? })
+    }
+}
+
+impl ForChannel<String> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.value.split(',').map(str::trim)
+    }
+}
+
+/// Covariates, memory, subject levels and shared parameters. The default has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[cfg_attr(feature = "clap", command(next_help_heading = "Covariates and memory", about = None, long_about = None))]
+pub struct TermOptions {
+    /// Regress each value on the last P. Repeatable
+    #[cfg_attr(feature = "clap", arg(long, value_name = "[CHANNEL=]P"))]
+    pub lags: Vec<ForChannel<usize>>,
+    /// Autoregressive noise of order P about the state's mean (Hamilton's model). Repeatable
+    #[cfg_attr(feature = "clap", arg(long, value_name = "[CHANNEL=]P"))]
+    pub ar: Vec<ForChannel<usize>>,
+    /// Channels in which each sequence has a level of its own
+    #[cfg_attr(feature = "clap", arg(long, value_name = "CHANNEL,..", value_delimiter = ','))]
+    pub subjects: Vec<String>,
+    /// What is the same in all states: a family's parameter such as sd or df, or lag, ar, slopes or
+    /// slope_COL. Repeatable
+    #[cfg_attr(feature = "clap", arg(long, value_name = "[CHANNEL=]NAME,.."))]
+    pub shared: Vec<ForChannel<String>>,
+}

@@ -1,0 +1,175 @@
+//! Gives each term that was asked for to the channels that can take it.
+
+use hmm_core::family::Support;
+use hmm_core::{ChannelTerms, Family, Memory, Model, Terms};
+use hmm_data::{Dataset, FamilyKind, Message};
+
+use super::{ForChannel, Form, TermOptions};
+use crate::Failure;
+
+/// Which families can take a term, as a test and in words.
+#[derive(Clone, Copy)]
+struct Needs(fn(&dyn Family) -> bool, &'static str);
+
+const A_MEAN: Needs = Needs(
+    |family| family.regression().is_some(),
+    "a channel with a mean, not of categories or angles",
+);
+const REAL_VALUES: Needs = Needs(
+    |family| family.regression().is_some() && family.support() == Support::Real,
+    "a channel of real values that are not angles",
+);
+
+fn misuse<T>(marked: String) -> Result<T, Failure> {
+    Err(Failure::Usage(Message::marked(&marked)))
+}
+
+/// The terms to add to `plain`, which is the model of `data` without any.
+pub fn resolve(
+    form: &[Form],
+    options: &TermOptions,
+    plain: &Model,
+    data: &Dataset,
+) -> Result<Terms, Failure> {
+    let mut builder = Builder { plain, data, terms: plain.terms().clone() };
+    if form.contains(&Form::Correlation) {
+        builder.correlate()?;
+    }
+    builder.add_memory("lags", form.contains(&Form::Lag), &options.lags, A_MEAN, |own| {
+        &mut own.lags
+    })?;
+    builder.add_memory("ar", form.contains(&Form::Ar), &options.ar, REAL_VALUES, |own| {
+        &mut own.noise
+    })?;
+    builder.add_subjects(form.contains(&Form::Subjects), &options.subjects)?;
+    for shared in &options.shared {
+        shared.names().try_for_each(|name| builder.share(shared.channel.as_deref(), name))?;
+    }
+    Ok(builder.finish())
+}
+
+struct Builder<'a> {
+    plain: &'a Model,
+    data: &'a Dataset,
+    terms: Terms,
+}
+
+impl Builder<'_> {
+    /// The channel of this name, or all of them.
+    fn channels(&self, option: &str, name: Option<&str>) -> Result<Vec<usize>, Failure> {
+        let names: Vec<&str> = self.data.schema.channels.iter().map(|one| &one.name[..]).collect();
+        let Some(name) = name else { return Ok((0..names.len()).collect()) };
+        let exact = names.iter().position(|&other| other == name);
+        let alike = || names.iter().position(|other| other.to_lowercase() == name.to_lowercase());
+        match exact.or_else(alike) {
+            Some(channel) => Ok(vec![channel]),
+            None => misuse(format!("`{option}` names {name:?}, but the channels are {names:?}")),
+        }
+    }
+
+    /// Those of them that can take a term, of which there must be some.
+    fn takers(
+        &self,
+        option: &str,
+        name: Option<&str>,
+        needs: Needs,
+    ) -> Result<Vec<usize>, Failure> {
+        let (Needs(can_take, needed), mut channels) = (needs, self.channels(option, name)?);
+        let first = &self.data.schema.channels[channels[0]];
+        channels.retain(|&channel| can_take(self.plain.slots()[channel].family()));
+        if channels.is_empty() {
+            return misuse(format!(
+                "`{option}` needs {needed}, but {:?} is {}",
+                first.name, first.family
+            ));
+        }
+        Ok(channels)
+    }
+
+    fn correlate(&mut self) -> Result<(), Failure> {
+        let channels = &self.data.schema.channels;
+        let is_gaussian = |&channel: &usize| channels[channel].family == FamilyKind::GAUSSIAN;
+        self.terms.correlated = (0..channels.len()).filter(is_gaussian).collect();
+        if self.terms.correlated.len() < 2 {
+            return misuse("`form correlation` needs two or more gaussian channels".into());
+        }
+        Ok(())
+    }
+
+    /// An order for one channel overrides one for all, which overrides the form's.
+    fn add_memory(
+        &mut self,
+        option: &str,
+        is_in_form: bool,
+        orders: &[ForChannel<usize>],
+        needs: Needs,
+        memory: fn(&mut ChannelTerms) -> &mut Memory,
+    ) -> Result<(), Failure> {
+        let of_form = is_in_form.then_some(ForChannel { channel: None, value: 1 });
+        let mut orders: Vec<_> = of_form.iter().chain(orders).collect();
+        orders.sort_by_key(|order| order.channel.is_some());
+        for order in orders {
+            for channel in self.takers(option, order.channel.as_deref(), needs)? {
+                memory(&mut self.terms.channels[channel]).order = order.value;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_subjects(&mut self, is_in_form: bool, names: &[String]) -> Result<(), Failure> {
+        let mut names: Vec<_> = names.iter().map(|name| Some(name.trim())).collect();
+        if is_in_form && names.is_empty() {
+            names.push(None);
+        }
+        for name in names {
+            for channel in self.takers("subjects", name, A_MEAN)? {
+                self.terms.channels[channel].subjects = true;
+            }
+        }
+        if self.terms.has_subjects() && self.data.counts().sequences < 2 {
+            return Err(Failure::Data(Message::marked(
+                "subject levels need several sequences, but all rows form one; name the column that \
+                 tells them apart with `id`",
+            )));
+        }
+        Ok(())
+    }
+
+    fn share(&mut self, channel: Option<&str>, name: &str) -> Result<(), Failure> {
+        let mut offered: Vec<String> = Vec::new();
+        for channel in self.channels("shared", channel)? {
+            let own = &mut self.terms.channels[channel];
+            for stem in self.plain.slots()[channel].family().names().iter().map(|own| own.stem) {
+                if stem == name && !own.shared.iter().any(|shared| shared == name) {
+                    own.shared.push(name.into());
+                    own.shared.sort();
+                }
+                offered.push(stem.into());
+            }
+            for (word, memory) in [("lag", &mut own.lags), ("ar", &mut own.noise)] {
+                if memory.order > 0 {
+                    memory.is_shared |= name == word;
+                    offered.push(word.into());
+                }
+            }
+        }
+        if offered.iter().any(|other| other == name) {
+            return Ok(());
+        }
+        offered.sort();
+        offered.dedup();
+        misuse(format!("`shared` names {name:?}, but what can be shared here is {offered:?}"))
+    }
+
+    fn finish(mut self) -> Terms {
+        for (channel, own) in self.terms.channels.iter_mut().enumerate() {
+            if own.shifts() {
+                let family = self.plain.slots()[channel].family();
+                let of_data = ChannelTerms::for_data(&self.data.panel, channel, family);
+                (own.centre, own.scale) = (of_data.centre, of_data.scale);
+            }
+        }
+        // A plain model saves no terms, and must equal itself when it is read again.
+        if self.terms.are_none() { Terms::default() } else { self.terms }
+    }
+}
