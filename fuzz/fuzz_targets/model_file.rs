@@ -14,8 +14,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             simulator = simulator.with_trials(index, channel.trials.unwrap_or(5));
         }
     }
-    let panel =
-        simulator.panel(&[6, 1, 3], &mut random::stream(1, &[])).expect("it simulates").panel;
+    let covariates = vec![vec![1.0; 10]; schema.covariate_names().len()];
+    let drawn = simulator.panel_with(&[6, 1, 3], covariates, &mut random::stream(1, &[]));
+    let panel = drawn.expect("it simulates").panel;
     if let Ok(score) = Engine::new(panel, &model).and_then(|mut engine| engine.score(&parameters)) {
         assert!(score.is_finite());
     }

@@ -45,7 +45,7 @@ impl Failure {
 
     /// Names the row of the user's table, if the failure is about one step of `data`.
     pub(crate) fn citing(self, data: &Dataset) -> Self {
-        use hmm_core::Error::{Impossible, Value};
+        use hmm_core::Error::{Covariate, Impossible, Value};
         let cite = |sequence, step| data.cite(data.panel.span(sequence).start + step);
         match self {
             Self::Model(Impossible { sequence, step }) => Self::data(format!(
@@ -55,6 +55,9 @@ impl Failure {
             )),
             Self::Model(Value { family, sequence, step, value, .. }) => {
                 Self::data(format!("{}: {value} is not a {family} value", cite(sequence, step)))
+            }
+            Self::Model(Covariate { column, sequence, step, .. }) => {
+                data.unusable_covariate(column, data.panel.span(sequence).start + step).into()
             }
             other => other,
         }

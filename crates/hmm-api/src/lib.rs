@@ -24,7 +24,7 @@
 //! | Command | Call |
 //! |---|---|
 //! | `fit` | [`fit()`] in memory, then [`Run::save`]; or [`fit_into`] a folder |
-//! | `resume`, `forecast`, `check`, `report` | [`Run::resume`], [`Run::forecast`], [`Run::check`], [`Run::report`] |
+//! | `resume`, `forecast`, `check`, `report` | [`Run::resume`], [`Run::forecast`] or [`Run::forecast_under`], [`Run::check`], [`Run::report`] |
 //! | `summary` | [`Run::summary`], or [`summarise`] to pool runs or to choose K |
 //! | `decode`, `score` | [`Run::decode`], [`Run::score`], [`ModelFile::decode`], [`ModelFile::score`] |
 //! | `simulate` | [`ModelFile::simulate`] |
@@ -36,6 +36,7 @@
 mod answer;
 mod commands;
 mod context;
+mod effects;
 mod failure;
 mod json;
 mod model_file;
@@ -51,9 +52,10 @@ mod terms;
 mod tests;
 
 pub use commands::{
-    Destination, EvidenceSummary, Score, Simulation, evidence, fit, fit_into, summarise,
+    Design, Destination, EvidenceSummary, Score, Simulation, evidence, fit, fit_into, summarise,
 };
 pub use context::{Context, Event, Halt};
+pub use effects::{CovariateEvidence, Effect, Measure, Target};
 pub use failure::Failure;
 pub use hmm_data::{
     Column, DataOptions, Dataset, FamilyKind, Frame, Message, NamedOption, Remedy, Table,
@@ -67,7 +69,7 @@ pub use report::{Report, k_trace_svg};
 pub use run::Run;
 pub use spec::{ModelSpec, Spec, fresh_seed};
 pub use summary::{CheckVerdict, ParameterSummary, Share, Summary};
-pub use terms::{ForChannel, Form, TermOptions};
+pub use terms::{Baseline, ForChannel, Form, TermOptions};
 pub use {hmm_core, hmm_data, hmm_mcmc, hmm_rj, hmm_sim, rayon};
 
 /// Compiles the README's example, which is the one above.

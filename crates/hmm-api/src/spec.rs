@@ -52,7 +52,8 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
-    /// The families and priors that a fit of `data` would have, for use with [`hmm_rj`] itself.
+    /// The families and priors that a fit of `data` would have, for use with [`hmm_rj`] itself. The
+    /// data must have been read with the [covariates](TermOptions::wanted) of the terms.
     pub fn model_for(&self, data: &Dataset) -> Result<Model, Failure> {
         Ok(self.priors_for(data)?.model(&data.schema)?)
     }

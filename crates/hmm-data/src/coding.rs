@@ -10,6 +10,8 @@ use super::{
     limits, number, suspects,
 };
 
+const NAME_THE_FAMILY: &str = "name the family, such as `family gaussian`";
+
 /// Turns columns into channels.
 pub(super) struct Coder<'a> {
     pub request: Request<'a>,
@@ -43,7 +45,7 @@ impl Coder<'_> {
                 }
                 Some(saved) => {
                     if given.is_none() && !saved.family.has_levels() {
-                        suspects::check_missing_codes(column, self.place_of)?;
+                        suspects::check_missing_codes(column, self.place_of, NAME_THE_FAMILY)?;
                     }
                     saved.clone()
                 }
@@ -123,7 +125,7 @@ impl Coder<'_> {
         if levels::binary(column).is_some() {
             return Ok(FamilyKind::BERNOULLI);
         }
-        suspects::check_missing_codes(column, self.place_of)?;
+        suspects::check_missing_codes(column, self.place_of, NAME_THE_FAMILY)?;
         if fractions() {
             return Ok(FamilyKind::GAUSSIAN);
         }
@@ -158,14 +160,7 @@ impl Coder<'_> {
                 "{cell} among text such as {text}; correct it, or name it with `missing`. {REMEDY}"
             );
         }
-        let is_placeholder =
-            |text: &str| [".", "?", "null"].iter().any(|word| word.eq_ignore_ascii_case(text));
-        let holds_one = |cell| {
-            spelling_of(cell).is_some_and(|text| is_placeholder(column.spellings.names.at(text)))
-        };
-        if let Some(cell) = column.cite_first(self.place_of, holds_one) {
-            refuse!("{cell}; if it means missing, name it with `missing`. {REMEDY}");
-        }
+        suspects::check_placeholders(column, self.place_of, REMEDY)?;
         let labels = levels::distinct(column)?;
         let numeric = |label: &&String| {
             let rest = label.trim_start_matches(['-', '+', '(', '$', '€', '£', '¥', '.', ' ']);

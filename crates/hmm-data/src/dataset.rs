@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use hmm_core::Panel;
 use serde::{Deserialize, Serialize};
 
-use super::error::{quoted, refuse};
+use super::error::{misuse, quoted, refuse};
 use super::names::Names;
 use super::table_row::Numbering;
 use super::timeline::Timeline;
-use super::{Result, Schema, limits};
+use super::{Clock, Message, Result, Schema, TableError, limits};
 
 /// How a table holds its sequences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +86,45 @@ impl Dataset {
         }
     }
 
+    pub(super) fn has_ids(&self) -> bool {
+        self.origins.ids.len() > 0
+    }
+
+    /// How the table counts time.
+    pub(super) fn clock(&self) -> Clock {
+        self.origins.timeline.clock()
+    }
+
+    /// The [time](Self::time) as a number, if the table can tell it by this clock.
+    pub(super) fn moment(&self, clock: Clock, sequence: usize, position: usize) -> Option<f64> {
+        let Origins { timeline, columns, .. } = &self.origins;
+        match self.layout {
+            _ if clock == Clock::Steps => Some(position as f64 + 1.0),
+            _ if clock != self.clock() => None,
+            Layout::Long => timeline.moment(self.panel.span(sequence), position),
+            Layout::Wide => timeline.moment(0..columns.len(), position),
+        }
+    }
+
+    /// The error for one of the panel's covariates that is missing at a step, or as an offset is not above 0.
+    ///
+    /// # Panics
+    /// If there is no such covariate or step.
+    pub fn unusable_covariate(&self, place: usize, step: usize) -> TableError {
+        let (covariate, value) =
+            (self.schema.covariate_at(place), self.panel.covariates()[place][step]);
+        let name = quoted(covariate.column().unwrap_or(&covariate.name));
+        let row = (0..=step).rfind(|&earlier| self.line(earlier).is_some()).unwrap_or(step);
+        let at = self.cite(row);
+        TableError::Data(Message::from(match value.is_nan() {
+            true if row < step => format!(
+                "{at}: the covariate {name} is missing, and the skipped time after this row needs its value"
+            ),
+            true => format!("{at}: the covariate {name} is missing, and the model needs it there"),
+            false => format!("{at}: the offset {name} is {value}, but an exposure must be above 0"),
+        }))
+    }
+
     /// The line of the file, or the row of the frame, that holds a step of the panel;
     /// `None` for a row that was inserted.
     pub fn line(&self, step: usize) -> Option<u32> {
@@ -131,6 +170,9 @@ impl Dataset {
 
     /// Refuses data that could be scored but say nothing of a model.
     pub(super) fn check_fittable(&self) -> Result<()> {
+        if let Some(fault) = self.schema.covariates_fault() {
+            misuse!("{fault}");
+        }
         for (index, channel) in self.schema.channels.iter().enumerate() {
             let name = quoted(&channel.name);
             let mut values = self.panel.observed(index).map(|(value, _)| value);

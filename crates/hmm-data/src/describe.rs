@@ -1,7 +1,7 @@
 //! Says what was read.
 
 use super::error::{listed, quoted};
-use super::{ChannelSchema, Dataset, Layout, Step};
+use super::{ChannelSchema, CovariateSchema, Dataset, Layout, Step};
 
 impl Dataset {
     /// Lines that say what was read: layout, sizes, time step, each channel's coding, and notes.
@@ -28,6 +28,7 @@ impl Dataset {
         )];
         lines.push(self.describe_step());
         lines.extend(self.schema.channels.iter().map(coding));
+        lines.extend(self.schema.covariates.iter().map(CovariateSchema::describe));
         let lone = (0..self.schema.channels.len()).filter_map(|channel| self.lone_labels(channel));
         lines.extend(self.notes.iter().cloned().chain(lone).map(|note| format!("Note: {note}")));
         lines.join("\n")

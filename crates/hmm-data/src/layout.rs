@@ -1,6 +1,7 @@
 //! Decides which column plays which part, and walks the data rows.
 
 use super::cell::{Key, fold};
+use super::covariate::{self, Planned};
 use super::error::{listed, misuse, quoted, refuse};
 use super::header::{Header, Naming};
 use super::table_row::{Numbering, TableRow};
@@ -47,6 +48,7 @@ pub(super) struct Plan {
     pub time: Option<usize>,
     pub weight: Option<usize>,
     pub trials: Option<usize>,
+    pub covariates: Vec<Planned>,
     pub semicolons: bool,
     pub numbering: Numbering,
 }
@@ -74,8 +76,11 @@ impl Plan {
             match_model(&mut values, schema)?;
         }
         let (semicolons, numbering) = (source.has_semicolons(), S::NUMBERING);
-        let plan = Self { header, values, id, time, weight, trials, semicolons, numbering };
+        let covariates = covariate::plan(&header, time, request)?;
+        let plan =
+            Self { header, values, id, time, weight, trials, covariates, semicolons, numbering };
         plan.check_one_part_each()?;
+        plan.check_covariates_are_apart()?;
         Ok(plan)
     }
 
@@ -92,6 +97,19 @@ impl Plan {
         columns.sort_unstable();
         if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
             misuse!("column {} is used twice by the data options", quoted(self.name(pair[0])));
+        }
+        Ok(())
+    }
+
+    fn check_covariates_are_apart(&self) -> Result<()> {
+        let (values, takes_all) = (self.value_columns(), matches!(self.values, Values::Wide(None)));
+        let mut columns = self.covariates.iter().filter_map(|covariate| covariate.column);
+        if let Some(column) = columns.find(|column| takes_all || values.contains(column)) {
+            misuse!(
+                "column {} holds observations, so it cannot be a covariate too; for a channel's own \
+                 past values, use `lags`",
+                quoted(self.name(column))
+            );
         }
         Ok(())
     }
@@ -158,11 +176,15 @@ pub(super) fn with_model_columns(
     header_where: impl FnOnce(&dyn Fn(&Header) -> bool) -> Option<Header>,
 ) -> DataOptions {
     let mut options = request.options.clone();
-    if let Some(Schema { channels, .. }) = request.schema
+    if let Some(Schema { channels, covariates, .. }) = request.schema
         && options.values.is_empty()
         && options.wide.is_none()
     {
-        let header = header_where(&|header| channels.iter().all(|one| header.has(&one.name)));
+        let mut names: Vec<&str> = channels.iter().map(|channel| &channel.name[..]).collect();
+        if request.is_design() {
+            names.extend(covariates.iter().filter_map(|covariate| covariate.column()));
+        }
+        let header = header_where(&|header| names.iter().all(|name| header.has(name)));
         if header.is_some() || channels.len() > 1 {
             let names = channels.iter().map(|channel| channel.name.clone());
             options.values = names.map(|name| ValueColumn { name, family: None }).collect();
@@ -171,8 +193,14 @@ pub(super) fn with_model_columns(
             let free = channels.iter().all(|channel| fold(&channel.name) != name);
             (free && header.as_ref().is_some_and(|header| header.has(name))).then(|| name.into())
         };
+        if request.has_optional_keys {
+            let is_there = |name: &String| header.as_ref().is_some_and(|header| header.has(name));
+            (options.id, options.time) =
+                (options.id.filter(is_there), options.time.filter(is_there));
+        } else {
+            options.time = options.time.or(spare("time"));
+        }
         options.id = options.id.or(spare("id"));
-        options.time = options.time.or(spare("time"));
     }
     options
 }
@@ -193,6 +221,7 @@ fn values(header: &Header, options: &DataOptions, request: Request) -> Result<Va
     }
     let plain = options.id.is_none() && options.time.is_none() && options.weight.is_none();
     match &options.values[..] {
+        [] if request.is_design() => Ok(Values::Long(Vec::new())),
         [] if header.names.len() == 1 => Ok(Values::Long(vec![source(0, None)])),
         [] if !header.is_named() && plain => Ok(Values::Wide(None)),
         [] => Err(TableError::Data(ask_for_layout(header, request))),

@@ -4,6 +4,8 @@
 pub const CATEGORIES: usize = 1_000;
 /// Text labels of one channel when no family is given.
 pub const INFERRED_CATEGORIES: usize = 50;
+/// Levels of one covariate.
+pub const COVARIATE_LEVELS: usize = 50;
 /// Channels.
 pub const CHANNELS: usize = 200;
 /// Steps in all sequences, gaps included.

@@ -1,10 +1,11 @@
 //! Long layout: one observation a row.
 
-use hmm_core::Panel;
+use hmm_core::{Channel, Panel};
 
 use super::cell::Key;
 use super::coding::{self, Coder};
 use super::column::{Gathered, PlaceOf};
+use super::covariate::CovariateCells;
 use super::dataset::{Dataset, Layout, Origins};
 use super::error::{quoted, refuse};
 use super::ids::Ids;
@@ -13,7 +14,7 @@ use super::names::Names;
 use super::table_row::{Cell, Numbering, TableRow};
 use super::time::TimeReader;
 use super::timeline::{Grid, TimedRows};
-use super::{ChannelSchema, Request, Result, Schema, suspects};
+use super::{ChannelSchema, Request, Result, Schema, limits, suspects};
 
 /// The columns in use, in file order.
 pub(super) struct Cells<'a> {
@@ -23,6 +24,7 @@ pub(super) struct Cells<'a> {
     times: TimeReader,
     weights: Option<Gathered>,
     trials: Option<Gathered>,
+    covariates: CovariateCells,
     lines: Vec<u32>,
     blanks: usize,
     leading_blanks: u32,
@@ -43,6 +45,7 @@ impl<'a> Cells<'a> {
             times: TimeReader::new(request),
             weights: plan.weight.map(|column| Gathered::of_weights(plan.name(column), options)),
             trials: plan.trials.map(|column| Gathered::named(plan.name(column), options)),
+            covariates: CovariateCells::new(plan, options),
             lines: Vec::new(),
             blanks: 0,
             leading_blanks: 0,
@@ -53,7 +56,9 @@ impl<'a> Cells<'a> {
                 cells.leading_blanks = row.blanks_before();
             } else if plan.header.names.len() == 1 {
                 for line in place.number - row.blanks_before()..place.number {
-                    cells.values[0].push(Cell::EMPTY, Numbering::Lines.at(line))?;
+                    let blank = Numbering::Lines.at(line);
+                    cells.values.iter_mut().try_for_each(|only| only.push(Cell::EMPTY, blank))?;
+                    cells.covariates.push(plan, blank, |_| Cell::EMPTY)?;
                     cells.lines.push(line);
                     cells.blanks += 1;
                 }
@@ -68,6 +73,7 @@ impl<'a> Cells<'a> {
                     column.push(row.value(at), place)?;
                 }
             }
+            cells.covariates.push(plan, place, |column| row.value(column))?;
             plan.id.map_or(Ok(()), |at| cells.ids.push(row.value(at), place))?;
             plan.time.map_or(Ok(()), |at| cells.times.push(row.value(at), place))?;
             cells.lines.push(place.number);
@@ -97,6 +103,7 @@ impl<'a> Cells<'a> {
             channels.push(coder.code(column, place, &source.name, source.family)?);
         }
         coder.check_all_used(&channels)?;
+        self.covariates.code(plan, request, place_of)?;
         Ok(channels)
     }
 
@@ -129,9 +136,12 @@ impl<'a> Cells<'a> {
         // Any column with a cell a row becomes one with a cell a step in this way.
         let arrange = |column: Gathered| grid.spread(order.apply(column.cells), f64::NAN);
         let trials = self.trials.map(arrange).transpose()?;
-        let cells = (channels.iter().zip(self.values))
+        let mut cells: Vec<_> = (channels.iter().zip(self.values))
             .map(|(schema, column)| coding::channel(schema, arrange(column)?, trials.as_deref()))
             .collect::<Result<_>>()?;
+        if request.is_design() {
+            cells.push(Channel::new(grid.spread(vec![f64::NAN; lines.len()], f64::NAN)?));
+        }
         let mut panel = Panel::new(&grid.lengths, cells)?;
         if let Some(weights) = weights {
             panel = panel.with_weights(weights)?;
@@ -149,7 +159,7 @@ impl<'a> Cells<'a> {
         if plan.time.is_none() && request.options.step.is_some() {
             notes.push("--step has no effect without --time.".into());
         }
-        let schema = Schema { channels, step: grid.timeline.step };
+        let schema = Schema { step: grid.timeline.step, ..Schema::new(channels) };
         let (lines, inserted) = (grid.spread(lines, 0)?, grid.inserted());
         let origins = Origins {
             ids,
@@ -158,7 +168,8 @@ impl<'a> Cells<'a> {
             timeline: grid.timeline,
             columns: Vec::new(),
         };
-        Ok(Dataset { panel, schema, layout: Layout::Long, inserted, notes, origins })
+        let data = Dataset { panel, schema, layout: Layout::Long, inserted, notes, origins };
+        self.covariates.attach(data, request, |data| order.row_of_each_step(data))
     }
 }
 
@@ -206,6 +217,16 @@ impl Order {
             Some(rows) => rows.iter().map(|&row| items[row as usize]).collect(),
             None => items,
         }
+    }
+
+    /// The row, in file order, of each step. A step that was inserted has the row before it.
+    fn row_of_each_step(&self, data: &Dataset) -> Result<Vec<usize>> {
+        let (mut rows, mut seen) = (limits::room_for(data.panel.steps())?, 0);
+        for step in 0..data.panel.steps() {
+            seen += usize::from(data.line(step).is_some());
+            rows.push(self.rows.as_ref().map_or(seen - 1, |rows| rows[seen - 1] as usize));
+        }
+        Ok(rows)
     }
 
     /// The first sorted row that makes a `faulty` pair with the one before it in its sequence.

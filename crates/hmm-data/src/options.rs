@@ -166,6 +166,21 @@ impl DataOptions {
         merged
     }
 
+    /// The options that apply to a table of covariates alone, which always has a header.
+    pub(super) fn for_covariates(&self) -> Self {
+        Self {
+            values: Vec::new(),
+            wide: None,
+            weight: None,
+            family: None,
+            trials: None,
+            levels: Vec::new(),
+            header: true,
+            no_header: false,
+            ..self.clone()
+        }
+    }
+
     /// These options by name, as the command takes them.
     pub fn named_options(&self) -> Vec<NamedOption> {
         let values = self.values.iter().map(|value| match value.family {

@@ -15,6 +15,8 @@ struct Packed<'a> {
     weights: Cow<'a, [u64]>,
     /// The values and the trials of each.
     channels: Vec<[Numbers<'a>; 2]>,
+    #[serde(default)]
+    covariates: Vec<Numbers<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,17 +49,21 @@ pub(super) fn serialize<S: Serializer>(panel: &Panel, serializer: S) -> Result<S
         lengths: panel.spans().map(|(span, _)| span.len()).collect(),
         weights: panel.weights().into(),
         channels: cells.map(|cells| [cells.values, cells.trials].map(Numbers::pack)).collect(),
+        covariates: panel.covariates().iter().map(|column| Numbers::pack(column)).collect(),
     };
     packed.serialize(serializer)
 }
 
 pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Panel, D::Error> {
-    let Packed { lengths, weights, channels } = Packed::deserialize(deserializer)?;
+    let Packed { lengths, weights, channels, covariates } = Packed::deserialize(deserializer)?;
     let channel = |numbers: [Numbers; 2]| match numbers.map(Numbers::unpack) {
         [values, trials] if trials.is_empty() => Ok(Channel::new(values)),
         [values, trials] => Channel::with_trials(values, trials),
     };
     (channels.into_iter().map(channel).collect::<Result<_, _>>())
         .and_then(|channels| Panel::new(&lengths, channels)?.with_weights(weights.into_owned()))
+        .and_then(|panel| {
+            panel.with_covariates(covariates.into_iter().map(Numbers::unpack).collect())
+        })
         .map_err(serde::de::Error::custom)
 }

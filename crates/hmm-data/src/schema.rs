@@ -1,12 +1,14 @@
 //! What a model must remember of its data to read more of the same.
 
+use std::ops::Range;
+
 use hmm_core::family::Support;
 use hmm_core::{Model, Slot};
 use serde::{Deserialize, Serialize};
 
 use super::cell::{Missing, clean, sorted_keys};
 use super::error::quoted;
-use super::{FamilyKind, Step};
+use super::{Coding, CovariateSchema, FamilyKind, Step};
 
 /// The name, family and coding of a channel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,19 +31,65 @@ impl ChannelSchema {
     }
 }
 
-/// The channels and time step of a dataset or a model file.
+/// The channels, time step and covariates of a dataset or a model file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// The channels, in the panel's order.
     pub channels: Vec<ChannelSchema>,
     /// The time step, if the data had one.
     pub step: Option<Step>,
+    /// What the panel's covariates are made from, in their order.
+    #[serde(default)]
+    pub covariates: Vec<CovariateSchema>,
 }
 
 impl Schema {
     /// The schema of a model file, which leaves the step to the data.
     pub fn new(channels: Vec<ChannelSchema>) -> Self {
-        Self { channels, step: None }
+        Self { channels, step: None, covariates: Vec::new() }
+    }
+
+    /// The name of each of the panel's covariates.
+    pub fn covariate_names(&self) -> Vec<String> {
+        self.covariates.iter().flat_map(CovariateSchema::names).collect()
+    }
+
+    /// Each covariate, with the places of its columns among the panel's.
+    pub fn covariate_places(&self) -> Vec<(&CovariateSchema, Range<usize>)> {
+        let (mut all, mut start) = (Vec::new(), 0);
+        for covariate in &self.covariates {
+            let end = start + covariate.names().len();
+            all.push((covariate, start..end));
+            start = end;
+        }
+        all
+    }
+
+    /// The covariate that gives one of the panel's.
+    ///
+    /// # Panics
+    /// If there is none at that place.
+    pub fn covariate_at(&self, place: usize) -> &CovariateSchema {
+        let found = self.covariate_places().into_iter().find(|(_, places)| places.contains(&place));
+        found.expect("the panel has such a covariate").0
+    }
+
+    pub(super) fn covariates_fault(&self) -> Option<String> {
+        for covariate in &self.covariates {
+            let fault = match &covariate.coding {
+                Coding::Indicators(levels) => levels_fault(FamilyKind::CATEGORICAL, levels),
+                Coding::Cycle(period) if *period <= 0.0 => {
+                    Some("its period must be above 0".into())
+                }
+                _ => None,
+            };
+            if let Some(fault) = fault {
+                return Some(format!("covariate {}: {fault}", quoted(&covariate.name)));
+            }
+        }
+        let names = self.covariate_names();
+        let twin = (1..names.len()).find(|&at| names[..at].contains(&names[at]))?;
+        Some(format!("two covariates are named {}; rename one", quoted(&names[twin])))
     }
 
     /// Whether these are the families and the numbers of levels that `model` has.
@@ -55,7 +103,7 @@ impl Schema {
             && self.channels.iter().zip(model.slots()).all(agrees)
     }
 
-    /// Why no table could hold these channels, if none could.
+    /// Why no table could hold these channels and covariates, if none could.
     pub fn fault(&self) -> Option<String> {
         let names: Vec<String> = self.channels.iter().map(|one| one.name.clone()).collect();
         if names.iter().any(|name| name.trim().is_empty()) {
@@ -63,6 +111,9 @@ impl Schema {
         }
         if let Some(at) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
             return Some(format!("two channels are named {}", quoted(&names[at])));
+        }
+        if let Some(fault) = self.covariates_fault() {
+            return Some(fault);
         }
         self.channels.iter().filter(|channel| channel.family.has_levels()).find_map(|channel| {
             let fault = levels_fault(channel.family, &channel.levels)?;

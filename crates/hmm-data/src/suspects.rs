@@ -106,13 +106,31 @@ pub(super) fn check_remarks(column: &Gathered, place_of: PlaceOf) -> Result<()> 
     Ok(())
 }
 
+/// Refuses a label that other programs write for a missing value. `remedy` is the way to keep it.
+pub(super) fn check_placeholders(column: &Gathered, place_of: PlaceOf, remedy: &str) -> Result<()> {
+    let is_placeholder =
+        |text: &str| [".", "?", "null"].iter().any(|word| word.eq_ignore_ascii_case(text));
+    let holds_one = |cell| {
+        spelling_of(cell).is_some_and(|text| is_placeholder(column.spellings.names.at(text)))
+    };
+    if let Some(cell) = column.cite_first(place_of, holds_one) {
+        refuse!("{cell}; if it means missing, name it with `missing`. {remedy}");
+    }
+    Ok(())
+}
+
 /// The least and the greatest; the wrong way round if there are none.
 fn range(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
     numbers.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
 }
 
-/// Refuses a run of nines, such as -99 or 9999, that lies far from all other values.
-pub(super) fn check_missing_codes(column: &Gathered, place_of: PlaceOf) -> Result<()> {
+/// Refuses a run of nines, such as -99 or 9999, that lies far from all other values. `if_real` is the
+/// way to keep it.
+pub(super) fn check_missing_codes(
+    column: &Gathered,
+    place_of: PlaceOf,
+    if_real: &str,
+) -> Result<()> {
     const CODES: [f64; 11] =
         [99., 99.9, 99.99, 999., 999.9, 999.99, 9999., 9999.9, 99_999., 999_999., 9_999_999.];
     let is_code = |x: f64| x == -9.0 || (x.abs() >= 99.0 && CODES.contains(&x.abs()));
@@ -124,7 +142,7 @@ pub(super) fn check_missing_codes(column: &Gathered, place_of: PlaceOf) -> Resul
     if let Some(index) = column.cells.iter().position(|&cell| isolated(cell)) {
         refuse!(
             "{}, far from the other values ({low} to {high}); if it means missing use \
-             `missing {}`, and if it is real name the family, such as `family gaussian`",
+             `missing {}`, and if it is real {if_real}",
             column.cite(index, place_of),
             column.cells[index]
         );

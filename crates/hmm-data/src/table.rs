@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::layout::{Plan, Source, Values};
 use super::rows::Text;
+use super::{Coding, CovariateSchema, Wanted};
 use super::{DataOptions, Dataset, Frame, Request, Result, Schema, TableError, long, text, wide};
 
 /// Where observations come from. Paths, bytes and frames convert into it.
@@ -46,18 +47,62 @@ impl<'a> From<&'a Frame<'a>> for Table<'a> {
 
 /// Reads data to fit a model to.
 pub fn read<'a>(table: impl Into<Table<'a>>, options: &DataOptions) -> Result<Dataset> {
-    let dataset = table.into().read(Request { options, schema: None })?;
+    read_with(table, options, &Wanted::default())
+}
+
+/// The same with covariates.
+pub fn read_with<'a>(
+    table: impl Into<Table<'a>>,
+    options: &DataOptions,
+    wanted: &Wanted,
+) -> Result<Dataset> {
+    let dataset = table.into().read(Request { wanted, ..Request::new(options, None) })?;
     dataset.check_fittable()?;
     Ok(dataset)
 }
 
-/// Reads new data with the channels, levels and step of a fitted model.
+/// Reads new data with the channels, covariates, levels and step of a fitted model.
 pub fn read_like<'a>(
     table: impl Into<Table<'a>>,
     options: &DataOptions,
     schema: &Schema,
 ) -> Result<Dataset> {
-    table.into().read(Request { options, schema: Some(schema) })
+    table.into().read(Request::new(options, Some(schema)))
+}
+
+/// Reads a long table of a model's covariates, with no observations: the panel's one channel is missing
+/// throughout. A column that is only squared or cycled is also added as it is, after the model's own.
+pub fn read_covariates<'a>(
+    table: impl Into<Table<'a>>,
+    options: &DataOptions,
+    schema: &Schema,
+) -> Result<Dataset> {
+    let mut design = Schema { channels: Vec::new(), ..schema.clone() };
+    for covariate in &schema.covariates {
+        let keeps_it = |other: &CovariateSchema| {
+            other.origin == covariate.origin
+                && matches!(other.coding, Coding::Plain | Coding::Indicators(_))
+        };
+        if let Some(name) = covariate.column().filter(|_| !design.covariates.iter().any(keeps_it)) {
+            let origin = covariate.origin.clone();
+            design.covariates.push(CovariateSchema {
+                name: name.into(),
+                origin,
+                coding: Coding::Plain,
+            });
+        }
+    }
+    read_design(table.into(), &options.for_covariates(), &design, false)
+}
+
+/// `schema` has no channels.
+pub(super) fn read_design(
+    table: Table,
+    options: &DataOptions,
+    schema: &Schema,
+    has_optional_keys: bool,
+) -> Result<Dataset> {
+    table.read(Request { has_optional_keys, ..Request::new(options, Some(schema)) })
 }
 
 impl Table<'_> {

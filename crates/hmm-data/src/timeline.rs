@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::refuse;
-use super::notation::Notation;
-use super::{Request, Result, Step, limits};
+use super::notation::{DAY, Notation};
+use super::{Clock, Request, Result, Step, limits};
 
 /// The time of each step of a panel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -133,15 +133,34 @@ impl Grid {
 }
 
 impl Timeline {
-    /// The time at `position` in the sequence that covers the steps `span`, or past its end.
-    /// It is empty if no step tells it.
-    pub fn label(&self, span: std::ops::Range<usize>, position: usize) -> String {
+    pub fn clock(&self) -> Clock {
+        match self.notation {
+            _ if self.anchors.is_empty() => Clock::Steps,
+            Notation::Calendar(_) => Clock::Dates,
+            Notation::Number | Notation::Numbered(_) => Clock::Numbers,
+        }
+    }
+
+    /// The time at `position` in the sequence that covers the steps `span`, or past its end, if a
+    /// step tells it.
+    fn time(&self, span: std::ops::Range<usize>, position: usize) -> Option<f64> {
         let place = span.start.saturating_add(position);
         let known = self.anchors.partition_point(|anchor| anchor.0 <= place && anchor.0 < span.end);
-        let Some(&(anchor, time)) = self.anchors[..known].last() else {
+        let &(anchor, time) = self.anchors[..known].last()?;
+        self.step.unwrap_or(Step::Row).after(time, place - anchor)
+    }
+
+    /// That time by its [clock](Self::clock).
+    pub fn moment(&self, span: std::ops::Range<usize>, position: usize) -> Option<f64> {
+        let unit = if self.notation.is_calendar() { DAY } else { 1.0 };
+        Some(self.time(span, position)? / unit)
+    }
+
+    /// That time as it is written, or else nothing.
+    pub fn label(&self, span: std::ops::Range<usize>, position: usize) -> String {
+        if self.anchors.is_empty() {
             return position.saturating_add(1).to_string();
-        };
-        let later = self.step.unwrap_or(Step::Row).after(time, place - anchor);
-        later.and_then(|time| self.notation.write(time)).unwrap_or_default()
+        }
+        self.time(span, position).and_then(|time| self.notation.write(time)).unwrap_or_default()
     }
 }

@@ -4,6 +4,7 @@ use hmm_core::Panel;
 
 use super::coding::{self, Coder};
 use super::column::{Gathered, spelling_of};
+use super::covariate::CovariateCells;
 use super::dataset::{Dataset, Layout, Origins};
 use super::error::quoted;
 use super::layout::{Plan, Source, UNNAMED};
@@ -21,6 +22,7 @@ struct Cells {
     values: Gathered,
     trials: Option<Gathered>,
     weights: Option<Gathered>,
+    covariates: CovariateCells,
     ids: Names,
     lengths: Vec<usize>,
     lines: Vec<u32>,
@@ -37,7 +39,7 @@ pub(super) fn read(
     if columns.is_none() {
         cells.check_edges(request)?;
     }
-    let Cells { mut values, trials, weights, ids, mut lengths, lines } = cells;
+    let Cells { mut values, trials, weights, mut covariates, ids, mut lengths, lines } = cells;
     let place_of_row = &|row: usize| plan.numbering.at(lines[row]);
     if !request.options.as_is && lengths.iter().all(|&length| length == lengths[0]) {
         suspects::check_sums(&values.cells, lengths[0], place_of_row(lines.len() - 1))?;
@@ -53,6 +55,7 @@ pub(super) fn read(
     let coder = Coder { request, place_of, semicolons: plan.semicolons, trials: trials.as_ref() };
     let channels = vec![coder.code(&mut values, 0, UNNAMED, None)?];
     coder.check_all_used(&channels)?;
+    covariates.code(plan, request, place_of_row)?;
 
     let named = columns.filter(|_| plan.header.is_named()).unwrap_or_default();
     let names: Vec<String> = named.iter().map(|&column| plan.name(column).into()).collect();
@@ -81,11 +84,15 @@ pub(super) fn read(
     if let Some(weights) = weights {
         panel = panel.with_weights(weights.into_weights(plan.semicolons, place_of_row)?)?;
     }
-    let schema = Schema { channels, step: grid.timeline.step };
+    let schema = Schema { step: grid.timeline.step, ..Schema::new(channels) };
     let columns = grid.spread(names.into_iter().map(Some).collect(), None)?;
     let origins =
         Origins { ids, lines, numbering: plan.numbering, timeline: grid.timeline, columns };
-    Ok(Dataset { panel, schema, layout: Layout::Wide, inserted, notes: plan.notes(), origins })
+    let data =
+        Dataset { panel, schema, layout: Layout::Wide, inserted, notes: plan.notes(), origins };
+    covariates.attach(data, request, |data| {
+        Ok((0..data.panel.steps()).map(|step| data.panel.locate(step).0).collect())
+    })
 }
 
 /// Gathered names that are rising times, such as `2001, 2002, 2004`, can skip a step as rows can.
@@ -117,6 +124,7 @@ impl Cells {
             values: Gathered::new(title, options),
             trials: plan.trials.map(|column| Gathered::named(plan.name(column), options)),
             weights: plan.weight.map(|column| Gathered::of_weights(plan.name(column), options)),
+            covariates: CovariateCells::new(plan, options),
             ids: Names::default(),
             lengths: Vec::new(),
             lines: Vec::new(),
@@ -140,6 +148,7 @@ impl Cells {
             if let Some(at) = plan.id {
                 cells.ids.push(&ids::read(row.value(at), row.place())?);
             }
+            cells.covariates.push(plan, row.place(), |column| row.value(column))?;
             cells.lengths.push(length);
             cells.lines.push(row.place().number);
             Ok(())

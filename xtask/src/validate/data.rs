@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use hmm_api::{Form, GivenPrior, ModelSpec, TermOptions};
-use hmm_core::{Engine, Initial};
+use hmm_core::{Engine, Initial, Model, Panel};
 use hmm_data::DataOptions;
 
 use super::Trial;
@@ -40,15 +40,20 @@ impl Data {
     }
 
     pub fn engine(&self, trial: &Trial<'_>) -> Result<Engine> {
+        let (panel, model) = self.read(trial)?;
+        Ok(Engine::new(panel, &model)?)
+    }
+
+    pub fn read(&self, trial: &Trial<'_>) -> Result<(Panel, Model)> {
         let Self(file, options) = *self;
         let path = self.path(trial).ok_or(format!("the data folder has no {file}"))?;
         let arguments =
             Arguments::try_parse_from([file].into_iter().chain(options.split_whitespace()))?;
-        let data = hmm_data::read(&path, &arguments.options)?;
+        let data = hmm_data::read_with(&path, &arguments.options, &arguments.terms.wanted())?;
         let initial = if arguments.stationary { Initial::Stationary } else { Initial::Free };
         let (form, terms, priors) = (arguments.form, arguments.terms, arguments.prior);
         let model =
             ModelSpec { form, terms, initial, priors, ..ModelSpec::default() }.model_for(&data)?;
-        Ok(Engine::new(data.panel, &model)?)
+        Ok((data.panel, model))
     }
 }

@@ -27,7 +27,7 @@ use crate::Result;
 enum Study {
     /// Real data against independent and published figures
     References,
-    /// The families with no conjugate prior against other tools' maxima
+    /// The families with no conjugate prior, and the terms, against other tools' maxima
     Families,
     /// Simulation-based calibration of the whole fit
     Calibration,

@@ -77,7 +77,7 @@ pub(super) fn prepare(
     spec: &Spec,
     context: &Context,
 ) -> Result<(Spec, Dataset, Priors, Engine), Failure> {
-    let data = hmm_data::read(table, &spec.data)?;
+    let data = hmm_data::read_with(table, &spec.data, &spec.model.terms.wanted())?;
     context.tell(Event::Read(&data));
     let priors = spec.model.priors_for(&data)?;
     let model = priors.model(&data.schema)?;

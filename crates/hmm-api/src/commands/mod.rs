@@ -11,4 +11,4 @@ pub use evidence::{EvidenceSummary, evidence};
 pub use fit::{Destination, fit, fit_into};
 pub use results::summarise;
 pub use score::Score;
-pub use simulate::Simulation;
+pub use simulate::{Design, Simulation};

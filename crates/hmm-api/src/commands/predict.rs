@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::slice;
 
-use hmm_core::Parameters;
-use hmm_data::{DataOptions, Dataset, Schema, Table};
+use hmm_core::{Parameters, Terms};
+use hmm_data::{DataOptions, Dataset, Outlook, Schema, Table};
 
 use crate::answer::DRAWS;
 use crate::run::{self, Run};
@@ -18,11 +18,27 @@ pub(super) fn read_new(
     context: &Context,
 ) -> Result<Dataset, Failure> {
     let data = hmm_data::read_like(table, options, schema)?;
+    pass_on_notes(&data, context);
+    Ok(data)
+}
+
+pub(super) fn pass_on_notes(data: &Dataset, context: &Context) {
     data.notes.iter().for_each(|note| context.note(note.as_str()));
     if data.inserted > 0 {
         context.note(data.describe_step());
     }
-    Ok(data)
+}
+
+/// What a forecast needs of the covariates. Those of the first state lie in the past.
+fn outlook(terms: &Terms, steps: usize) -> Outlook {
+    let mut outlook = Outlook { steps, ..Outlook::default() };
+    outlook.columns.extend(terms.transition.iter().map(|covariate| covariate.column));
+    for channel in &terms.channels {
+        outlook.columns.extend(channel.slopes.iter().map(|slope| slope.covariate.column));
+        outlook.columns.extend(channel.offset);
+        outlook.exposures.extend(channel.offset);
+    }
+    outlook
 }
 
 impl Run {
@@ -60,9 +76,24 @@ impl Run {
         out: &mut (dyn Write + Send),
         context: &Context,
     ) -> Result<(), Failure> {
+        self.forecast_under(None, steps, out, context)
+    }
+
+    /// The same under the covariates in a `future` table, which has a row for each sequence and step.
+    /// Trends and cycles of time need none.
+    pub fn forecast_under(
+        &self,
+        future: Option<Table>,
+        steps: usize,
+        out: &mut (dyn Write + Send),
+        context: &Context,
+    ) -> Result<(), Failure> {
+        let future =
+            self.data.future(&outlook(self.model().terms(), steps), future, self.options())?;
+        future.notes.iter().for_each(|note| context.note(note.as_str()));
         context.on_pool(|| {
             let draws = self.draws_over_k(context)?;
-            output::forecast::write(out, &self.data, self.model(), &draws, steps)
+            output::forecast::write(out, &self.data, self.model(), &draws, &future.columns, steps)
         })
     }
 

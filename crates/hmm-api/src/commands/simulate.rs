@@ -3,131 +3,156 @@
 use std::io::Write;
 
 use hmm_core::{Generator, random};
-use hmm_data::{Message, Schema, limits};
-use hmm_sim::{Simulated, Simulator};
+use hmm_data::{Clock, DataOptions, Dataset, Message, Origin, Table, limits};
+use hmm_sim::Simulator;
 
-use crate::output::csv::Row;
+use super::predict::pass_on_notes;
+use crate::output::simulated::Writer;
 use crate::{Context, Failure, ModelFile, fresh_seed};
 
 /// What to draw from a model file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simulation {
-    /// The number of sequences.
-    pub sequences: u64,
-    /// The steps in each.
-    pub length: u64,
+#[derive(Clone, Copy, Debug)]
+pub struct Simulation<'a> {
+    /// The sequences.
+    pub design: Design<'a>,
     /// The trials of binomial channels, in place of the model file's.
     pub trials: Option<u64>,
     /// Without one, a seed is drawn and named in a note.
     pub seed: Option<u64>,
 }
 
+/// The sequences to simulate.
+#[derive(Clone, Copy, Debug)]
+pub enum Design<'a> {
+    /// Sequences of one length, whose times count from 1.
+    Even {
+        /// Their number.
+        sequences: u64,
+        /// The steps in each.
+        length: u64,
+    },
+    /// Those of a long table, with its covariates.
+    Table(Table<'a>, &'a DataOptions),
+}
+
+fn misuse(marked: &str) -> Failure {
+    Failure::Usage(Message::marked(marked))
+}
+
+fn generator(seed: Option<u64>, context: &Context) -> Generator {
+    let seed = seed.unwrap_or_else(|| {
+        let seed = fresh_seed();
+        context.note(Message::marked(&format!("drew a seed; repeat this with `seed {seed}`")));
+        seed
+    });
+    random::stream(seed, &[])
+}
+
 impl ModelFile {
-    /// Writes simulated data: `id`, `time`, `state`, then a column a channel.
+    /// Writes simulated data: `id`, `time`, `state`, a column a channel, then those of any covariates.
     pub fn simulate(
         &self,
         wanted: &Simulation,
         out: &mut dyn Write,
         context: &Context,
     ) -> Result<(), Failure> {
-        if wanted.trials.is_some_and(|trials| !(1..=limits::COUNT).contains(&trials)) {
-            let range = format!("`trials` must be from 1 to {}", limits::COUNT);
-            return Err(Failure::Usage(Message::marked(&range)));
+        let simulator = self.simulator(wanted.trials)?;
+        match wanted.design {
+            Design::Table(table, options) => {
+                let design = hmm_data::read_covariates(table, options, &self.schema)?;
+                pass_on_notes(&design, context);
+                self.follow(&design, &simulator, &mut generator(wanted.seed, context), out, context)
+            }
+            Design::Even { sequences, length } => {
+                let covariates = self.covariates_of_time(length)?;
+                let rng = &mut generator(wanted.seed, context);
+                let mut writer = Writer::new(&self.schema, None, out, context)?;
+                (1..=sequences).try_for_each(|id| {
+                    self.draw_sequence(id, length, &covariates, &simulator, rng, &mut writer)
+                })
+            }
         }
-        let Self { schema, model, parameters } = self;
-        let mut simulator = Simulator::new(model, parameters);
-        for (index, channel) in schema.channels.iter().enumerate() {
+    }
+
+    fn simulator(&self, trials: Option<u64>) -> Result<Simulator<'_>, Failure> {
+        if trials.is_some_and(|trials| !(1..=limits::COUNT).contains(&trials)) {
+            return Err(misuse(&format!("`trials` must be from 1 to {}", limits::COUNT)));
+        }
+        let mut simulator = Simulator::new(&self.model, &self.parameters);
+        for (index, channel) in self.schema.channels.iter().enumerate() {
             if channel.family.needs_trials() {
-                let trials = wanted.trials.or(channel.trials).ok_or_else(|| {
-                    let name = &channel.name;
-                    Failure::Usage(Message::marked(&format!(
-                        "the binomial channel {name:?} needs `trials N`"
-                    )))
-                })?;
-                simulator = simulator.with_trials(index, trials);
+                let unknown = || {
+                    misuse(&format!(
+                        "the {} channel {:?} needs `trials N`",
+                        channel.family, channel.name
+                    ))
+                };
+                simulator =
+                    simulator.with_trials(index, trials.or(channel.trials).ok_or_else(unknown)?);
             }
         }
-        let seed = wanted.seed.unwrap_or_else(fresh_seed);
-        if wanted.seed.is_none() {
-            context.note(Message::marked(&format!("drew a seed; repeat this with `seed {seed}`")));
+        Ok(simulator)
+    }
+
+    /// The covariates at the times 1 to `length`, if they need no table.
+    fn covariates_of_time(&self, length: u64) -> Result<Vec<Vec<f64>>, Failure> {
+        if !self.model.terms().are_none() && length > limits::STEPS as u64 {
+            return Err(misuse(&format!("with this model, `length` is at most {}", limits::STEPS)));
         }
-        let mut rng = random::stream(seed, &[]);
-        let (mut row, mut values) = (header(schema, context), vec![0.0; schema.channels.len()]);
-        row.end(out)?;
-        for id in 1..=wanted.sequences {
-            let mut sequence = Source::new(self, &simulator, wanted.length, &mut rng)?;
-            for time in 1..=wanted.length {
-                let state = sequence.next(&mut rng, &mut values);
-                row.number(id as f64).number(time as f64).ordinal(state);
-                for (channel, &value) in schema.channels.iter().zip(&values) {
-                    match channel.levels.get(value as usize) {
-                        Some(level) => row.text(level),
-                        None => row.number(value),
-                    };
-                }
-                row.end(out)?;
+        let mut columns = Vec::new();
+        for covariate in &self.schema.covariates {
+            if !matches!(covariate.origin, Origin::Time(Clock::Steps | Clock::Numbers)) {
+                let name = &covariate.name;
+                return Err(misuse(&format!(
+                    "the model's covariate {name:?} needs `covariates TABLE`"
+                )));
             }
+            columns
+                .extend(covariate.code(&(1..=length).map(|time| time as f64).collect::<Vec<_>>()));
+        }
+        Ok(columns)
+    }
+
+    /// The sequence of a plain model is written as it is drawn, so it may have any length.
+    fn draw_sequence(
+        &self,
+        id: u64,
+        length: u64,
+        covariates: &[Vec<f64>],
+        simulator: &Simulator,
+        rng: &mut Generator,
+        writer: &mut Writer,
+    ) -> Result<(), Failure> {
+        if self.model.terms().are_none() {
+            let (mut previous, mut values) = (None, vec![0.0; self.schema.channels.len()]);
+            for time in 1..=length {
+                let state = *previous.insert(simulator.step(previous, rng, &mut values));
+                writer.numbered(id, time).values(state, values.iter().copied()).end()?;
+            }
+            return Ok(());
+        }
+        let drawn = simulator.panel_with(&[length as usize], covariates.to_vec(), rng)?;
+        for step in 0..drawn.states.len() {
+            writer.numbered(id, step as u64 + 1).drawn(&drawn, step).end()?;
         }
         Ok(())
     }
-}
 
-/// One sequence. That of a plain model is drawn as it is written, so it may have any length.
-enum Source<'a> {
-    Stepwise { simulator: &'a Simulator<'a>, previous: Option<usize> },
-    Whole { drawn: Simulated, step: usize },
-}
-
-impl<'a> Source<'a> {
-    fn new(
-        file: &ModelFile,
-        simulator: &'a Simulator<'a>,
-        length: u64,
+    fn follow(
+        &self,
+        design: &Dataset,
+        simulator: &Simulator,
         rng: &mut Generator,
-    ) -> Result<Self, Failure> {
-        if file.model.terms().are_none() {
-            return Ok(Self::Stepwise { simulator, previous: None });
+        out: &mut dyn Write,
+        context: &Context,
+    ) -> Result<(), Failure> {
+        let lengths: Vec<usize> = design.panel.spans().map(|(span, _)| span.len()).collect();
+        let drawn = (simulator.panel_with(&lengths, design.panel.covariates().to_vec(), rng))
+            .map_err(|error| Failure::from(error).citing(design))?;
+        let mut writer = Writer::new(&self.schema, Some(design), out, context)?;
+        for step in 0..design.panel.steps() {
+            writer.named(design, step).drawn(&drawn, step).covariates(step).end()?;
         }
-        if length > limits::STEPS as u64 {
-            let cause = format!("with this model, `length` is at most {}", limits::STEPS);
-            return Err(Failure::Usage(Message::marked(&cause)));
-        }
-        Ok(Self::Whole { drawn: simulator.panel(&[length as usize], rng)?, step: 0 })
+        Ok(())
     }
-
-    /// Returns the next state, and writes its values.
-    fn next(&mut self, rng: &mut Generator, values: &mut [f64]) -> usize {
-        match self {
-            Self::Stepwise { simulator, previous } => {
-                *previous.insert(simulator.step(*previous, rng, values))
-            }
-            Self::Whole { drawn, step } => {
-                for (value, channel) in values.iter_mut().zip(drawn.panel.channels()) {
-                    *value = channel.values()[*step];
-                }
-                *step += 1;
-                drawn.states[*step - 1].into()
-            }
-        }
-    }
-}
-
-/// A channel keeps its name even if it is `id`, `time` or `state`.
-fn header(schema: &Schema, context: &Context) -> Row {
-    let names = || schema.channels.iter().map(|channel| &channel.name);
-    let mut row = Row::default();
-    for usual in ["id", "time", "state"] {
-        let mut name = usual.to_string();
-        while names().any(|taken| taken.trim().eq_ignore_ascii_case(&name)) {
-            name.insert_str(0, "simulated_");
-        }
-        if name != usual {
-            context.note(format!("a channel is named {usual}, so that column is {name}"));
-        }
-        row.text(&name);
-    }
-    for name in names() {
-        row.text(name);
-    }
-    row
 }

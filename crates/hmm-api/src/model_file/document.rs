@@ -7,6 +7,8 @@ use hmm_data::{FamilyKind, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
+use super::covariates::CovariateEntry;
+
 /// The format of a model without terms.
 pub const PLAIN: u32 = 1;
 /// That of one with terms. Release 0.1.0 refuses it, and so cannot overlook them.
@@ -25,6 +27,8 @@ pub struct Document {
     pub start: Option<Initial>,
     pub initial: Vec<f64>,
     pub transition: Vec<Vec<f64>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub covariates: Vec<CovariateEntry>,
     /// The slopes of the chain.
     #[serde(flatten)]
     pub parameters: Keyed,
@@ -41,6 +45,9 @@ pub struct Entry {
     pub trials: Option<Number>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub heaps: Vec<f64>,
+    /// The covariate that is its exposure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<String>,
     /// The past value, on the link scale, that has no effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub centre: Option<f64>,
@@ -58,9 +65,4 @@ pub fn key(variable: &Variable, schema: &Schema) -> String {
 
 pub fn correlation_key(other_channel: &str) -> String {
     format!("correlation_{other_channel}")
-}
-
-/// A label, which may have been written as a number.
-pub fn label(level: &Value) -> String {
-    level.as_str().map_or(level.to_string(), String::from)
 }

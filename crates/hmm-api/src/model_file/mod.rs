@@ -1,5 +1,6 @@
 //! Model files: fixed parameters as JSON.
 
+mod covariates;
 mod document;
 mod reading;
 mod values;
@@ -16,7 +17,7 @@ use crate::Failure;
 /// What a model file holds.
 #[derive(Clone, Debug)]
 pub struct ModelFile {
-    /// The channels' names, families and coding.
+    /// The channels' names, families and coding, and the covariates.
     pub schema: Schema,
     /// The families and terms. A model file has no priors, so those are arbitrary.
     pub model: Model,

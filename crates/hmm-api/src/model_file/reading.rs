@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use hmm_core::family::{Bernoulli, Zeros};
-use hmm_core::{ChainPrior, ChannelTerms, Family, Memory, Model, Parameters, Role, Terms};
+use hmm_core::{
+    ChainPrior, ChannelTerms, Covariate, Family, Memory, Model, Parameters, Role, Slope, Terms,
+};
 use hmm_data::{ChannelSchema, Schema, limits};
 use serde_json::{Number, Value};
 
-use super::document::{Document, Entry, Fault, PLAIN, WITH_TERMS, correlation_key, key, label};
+use super::covariates::label;
+use super::document::{Document, Entry, Fault, PLAIN, WITH_TERMS, correlation_key, key};
 use super::{ModelFile, values};
 use crate::json;
 
@@ -20,13 +23,18 @@ pub fn read(text: &str) -> Result<ModelFile, Fault> {
     }
     let schemas =
         document.channels.iter().map(|entry| entry.schema().map_err(|why| entry.blame(why)));
-    let schema = Schema::new(schemas.collect::<Result<_, _>>()?);
+    let mut schema = Schema::new(schemas.collect::<Result<_, _>>()?);
+    for entry in &document.covariates {
+        schema.covariates.push(entry.schema()?);
+    }
     schema.fault().map_or(Ok(()), Err)?;
     let model = document.model(&schema)?;
-    if format != WITH_TERMS && !(model.terms().are_none() && model.has_free_start()) {
+    let is_plain =
+        model.terms().are_none() && model.has_free_start() && schema.covariates.is_empty();
+    if format != WITH_TERMS && !is_plain {
         Err(format!("a model with terms or shared parameters needs \"format\": {WITH_TERMS}"))?;
     }
-    let parameters = document.into_parameters(&schema, &model)?;
+    let parameters = document.into_parameters(&schema, &model, is_plain)?;
     Ok(ModelFile { schema, model, parameters })
 }
 
@@ -47,10 +55,22 @@ fn format_of(text: &str) -> Result<f64, Fault> {
 
 impl Document {
     fn model(&self, schema: &Schema) -> Result<Model, Fault> {
-        let (mut families, mut terms) = (Vec::new(), Terms::default());
+        let (mut families, mut terms, mut covariates) = (Vec::new(), Terms::default(), Vec::new());
+        self.covariates.iter().try_for_each(|entry| entry.append_columns(&mut covariates))?;
+        for covariate in &covariates {
+            for (prefix, own) in
+                [("transition", &mut terms.transition), ("initial", &mut terms.initial)]
+            {
+                if self.parameters.contains_key(&format!("{prefix}_{}", covariate.name)) {
+                    own.push(covariate.clone());
+                }
+            }
+        }
         for (index, (entry, channel)) in self.channels.iter().zip(&schema.channels).enumerate() {
             let family = entry.family(channel.levels.len()).map_err(|why| entry.blame(why))?;
-            terms.channels.push(entry.terms(&*family));
+            terms
+                .channels
+                .push(entry.terms(&*family, &covariates).map_err(|why| entry.blame(why))?);
             families.push(family);
             for (other, later) in schema.channels.iter().enumerate().skip(index + 1) {
                 if entry.parameters.contains_key(&correlation_key(&later.name)) {
@@ -65,7 +85,12 @@ impl Document {
         Ok(Model::from_families(families)?.with_chain_prior(chain).with_terms(terms)?)
     }
 
-    fn into_parameters(mut self, schema: &Schema, model: &Model) -> Result<Parameters, Fault> {
+    fn into_parameters(
+        mut self,
+        schema: &Schema,
+        model: &Model,
+        is_plain: bool,
+    ) -> Result<Parameters, Fault> {
         let states = self.initial.len();
         let neutral = Parameters::neutral(model, states)?;
         let emissions: Vec<&[f64]> = (0..states).map(|state| neutral.emission(state)).collect();
@@ -91,6 +116,13 @@ impl Document {
             if let Some(key) = entry.parameters.keys().next() {
                 Err(entry.blame(format!("a {} channel has no {key:?}", entry.family)))?;
             }
+        }
+        // A plain model may have keys of the user's own, but none that looks like a slope.
+        let is_stray = |key: &&String| {
+            !is_plain || key.starts_with("transition_") || key.starts_with("initial_")
+        };
+        if let Some(key) = self.parameters.keys().find(is_stray) {
+            Err(format!("{key:?} is not a slope of any of the \"covariates\""))?;
         }
         Ok(Parameters::from_values(model, states, &all)?)
     }
@@ -152,7 +184,7 @@ impl Entry {
         }
     }
 
-    fn terms(&self, family: &dyn Family) -> ChannelTerms {
+    fn terms(&self, family: &dyn Family, covariates: &[Covariate]) -> Result<ChannelTerms, String> {
         let mut shared: Vec<String> = Vec::new();
         for name in family.names() {
             if self.is_shared(name.stem, usize::from(name.index.is_some())) {
@@ -160,13 +192,29 @@ impl Entry {
             }
         }
         shared.dedup();
-        ChannelTerms {
+        let mut slopes = Vec::new();
+        for covariate in covariates {
+            let key = format!("slope_{}", covariate.name);
+            if self.parameters.contains_key(&key) {
+                slopes.push(Slope {
+                    covariate: covariate.clone(),
+                    is_shared: self.is_shared(&key, 0),
+                });
+            }
+        }
+        let place_of = |name: &String| {
+            let place = covariates.iter().position(|covariate| covariate.name == *name);
+            place.ok_or_else(|| format!("its offset {name:?} is not among the \"covariates\""))
+        };
+        Ok(ChannelTerms {
+            slopes,
+            offset: self.offset.as_ref().map(place_of).transpose()?,
             lags: self.memory("lag"),
             noise: self.memory("ar"),
             subjects: self.parameters.contains_key("subject_sd"),
             shared,
             centre: self.centre.unwrap_or(0.0),
             ..ChannelTerms::default()
-        }
+        })
     }
 }

@@ -5,7 +5,7 @@ use hmm_data::Dataset;
 use serde_json::Number;
 
 use super::document::{Document, Entry, Keyed, PLAIN, WITH_TERMS, key};
-use super::values;
+use super::{covariates, values};
 
 pub fn document(data: &Dataset, model: &Model, parameters: &Parameters) -> Document {
     let (states, is_plain) = (parameters.states(), model.terms().are_none());
@@ -15,6 +15,7 @@ pub fn document(data: &Dataset, model: &Model, parameters: &Parameters) -> Docum
         start: (model.terms().vary() && !model.has_free_start()).then_some(Initial::Stationary),
         initial: parameters.initial().to_vec(),
         transition: (0..states).map(|state| parameters.row(state).to_vec()).collect(),
+        covariates: covariates::entries(&data.schema, model.terms()),
         parameters: Keyed::new(),
         channels: (0..model.slots().len()).map(|channel| entry(data, model, channel)).collect(),
     };
@@ -48,6 +49,7 @@ fn entry(data: &Dataset, model: &Model, index: usize) -> Entry {
         levels: channel.family.has_levels().then(|| levels.collect()),
         trials: channel.trials.map(Number::from),
         heaps,
+        offset: terms.offset.map(|place| data.schema.covariate_at(place).name.clone()),
         centre: (terms.memory() > 0).then_some(terms.centre),
         parameters: Keyed::new(),
     }

@@ -20,6 +20,7 @@ pub fn write(
     data: &Dataset,
     model: &Model,
     draws: &[Parameters],
+    future: predict::Future,
     steps: usize,
 ) -> Result<(), Failure> {
     let channels = &data.schema.channels;
@@ -60,6 +61,6 @@ pub fn write(
         row.text(&data.id(sequence)).number(step as f64).text(&channel.name).number(mean);
         Ok(row.numbers(&numbers).text(&time).end(out)?)
     };
-    predict::forecast(&data.panel, model, draws, steps, write_row)
+    predict::forecast_under(&data.panel, model, draws, future, steps, write_row)
         .map_err(|failure| failure.citing(data))
 }

@@ -7,4 +7,6 @@ pub mod decode;
 pub mod evidence;
 pub mod forecast;
 pub mod numbers;
+pub mod simulated;
+pub mod subjects;
 pub mod variables;

@@ -5,7 +5,9 @@
 
 mod checks;
 mod count;
+mod curves;
 mod dynamics;
+mod effects;
 mod figure;
 mod input;
 mod opening;

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Html, html};
 
 use super::page::Figures;
-use super::{Input, checks, count, dynamics, opening, parameters, provenance, states};
+use super::{Input, checks, count, dynamics, effects, opening, parameters, provenance, states};
 
 pub fn render(input: &Input, figures: &mut Figures) -> Html {
     let at = input.posterior.parameters.as_ref();
@@ -15,6 +15,9 @@ pub fn render(input: &Input, figures: &mut Figures) -> Html {
         sections.push(("parameters", "Parameters", parameters::section(input, at, figures)));
         if at.draws.states() > 1 {
             sections.push(("transitions", "Transitions", dynamics::section(input, at, figures)));
+        }
+        if let Some(section) = effects::section(input, at, figures) {
+            sections.push(("effects", "Effects of covariates", section));
         }
         sections.push(("states", "States over the data", states::section(input, at, figures)));
         sections.push(("checks", "Model checks", checks::section(input, checked, figures)));

@@ -21,7 +21,9 @@ pub fn is_figure(name: &str) -> bool {
         "series",
         "residuals",
     ];
-    name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem))
+    let is_numbered =
+        |stem: &str| stem.strip_prefix("covariate_").is_some_and(|at| at.parse::<u8>().is_ok());
+    name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem) || is_numbered(stem))
 }
 
 /// The figures that the page has shown so far.

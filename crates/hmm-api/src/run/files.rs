@@ -10,6 +10,7 @@ pub const TUNING: &str = "tuning.bin";
 pub const SUMMARY: &str = "summary.json";
 pub const MODEL: &str = "model.json";
 pub const DRAWS: &str = "draws.csv";
+pub const SUBJECTS: &str = "subjects.csv";
 pub const CHAINS: &str = "chains";
 /// Written first, so that it marks even a half-made folder as a run's.
 pub const LOCK: &str = "hmm.lock";

@@ -8,7 +8,9 @@ use hmm_data::Message;
 use hmm_data::text::path as shown;
 use hmm_rj::record::Record;
 
-use super::files::{CHAINS, DATA, DRAWS, LOCK, MANIFEST, MODEL, RECORD, SUMMARY, TUNING, at_k};
+use super::files::{
+    CHAINS, DATA, DRAWS, LOCK, MANIFEST, MODEL, RECORD, SUBJECTS, SUMMARY, TUNING, at_k,
+};
 use super::{format_1, sealed};
 use crate::Failure;
 use crate::report::{self, Report};
@@ -166,7 +168,7 @@ impl Folder {
 
     /// Removes the files made from a record, and leaves those that a user added.
     pub fn remove_results(&self) -> Result<(), Failure> {
-        [SUMMARY, MODEL, DRAWS].into_iter().try_for_each(|name| self.remove(name))?;
+        [SUMMARY, MODEL, DRAWS, SUBJECTS].into_iter().try_for_each(|name| self.remove(name))?;
         self.remove_report()?;
         let of_draws = (1..=hmm_core::MAX_STATES).map(at_k).chain([CHAINS.into()]);
         for subfolder in of_draws {

@@ -112,11 +112,12 @@ impl Run {
     }
 }
 
-/// Whether two tables gave the same panel and channels, whatever the order of their rows.
+/// Whether two tables gave the same panel, channels and covariates, whatever the order of their rows.
 fn has_same_values(ours: &Dataset, theirs: &Dataset) -> bool {
     fn bits(data: &Dataset) -> impl Iterator<Item = u64> {
         let cells = data.panel.channels().iter().map(Channel::all);
-        cells.flat_map(|cells| cells.values.iter().chain(cells.trials)).map(|cell| cell.to_bits())
+        let values = cells.flat_map(|cells| cells.values.iter().chain(cells.trials));
+        values.chain(data.panel.covariates().iter().flatten()).map(|cell| cell.to_bits())
     }
     ours.schema == theirs.schema
         && ours.panel.spans().eq(theirs.panel.spans())

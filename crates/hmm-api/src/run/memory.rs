@@ -27,7 +27,8 @@ pub fn check(panel: &Panel, model: &Model, settings: &Settings) -> Result<(), Fa
 /// Roughly the peak bytes of a fit, should it settle on the fewest states allowed.
 fn needed(panel: &Panel, model: &Model, settings: &Settings) -> f64 {
     let (least, most) = (*settings.states.start(), *settings.states.end());
-    let data = panel.steps() as f64 * (4.0 + 24.0 * panel.channels().len() as f64);
+    let columns = panel.channels().len() + panel.covariates().len();
+    let data = panel.steps() as f64 * (4.0 + 24.0 * columns as f64);
     let longest = panel.spans().map(|(steps, _)| steps.len()).max().unwrap_or(0);
     let workers = rayon::current_num_threads().min(settings.chains);
     let recursions = 8.0 * longest as f64 * (most.min(least + 2) * workers) as f64;

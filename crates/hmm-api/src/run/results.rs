@@ -1,8 +1,8 @@
 //! The files that a run leaves for people and other programs.
 
-use super::files::{MODEL, SUMMARY, TUNING};
+use super::files::{MODEL, SUBJECTS, SUMMARY, TUNING};
 use super::{Folder, Run, draw_files};
-use crate::{Context, Failure, ModelFile, json, report};
+use crate::{Context, Failure, ModelFile, json, output, report};
 
 impl Run {
     /// Saves the fit and its results in place of an earlier one and of all that was made from it.
@@ -21,13 +21,16 @@ impl Run {
         self.folder().is_none_or(|path| path.join(SUMMARY).is_file())
     }
 
-    /// Writes the draws, the model file, the report and the summary.
+    /// Writes the draws, the model file, any subjects' levels, the report and the summary.
     fn write_results(&self, folder: &Folder) -> Result<(), Failure> {
         let answer = self.answer();
         draw_files::write_label_free(folder, &answer)?;
         if let Some(at) = &answer.posterior.parameters {
             draw_files::write_parameters(folder, &answer, at, true)?;
             folder.write(MODEL, ModelFile::text(&self.data, self.model(), &at.mode))?;
+            if self.model().terms().has_subjects() {
+                folder.write(SUBJECTS, output::subjects::table(&self.data, self.model(), at)?)?;
+            }
         }
         folder.replace_report(&report::render(&answer, self.command()))?;
         folder.write(SUMMARY, json::bytes(&Self::summary_of(&[self], answer, None)?)?)

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::answer::Answer;
 use crate::output::variables::{Variable, variables};
-use crate::{Failure, Priors, json};
+use crate::{CovariateEvidence, Effect, Failure, Priors, effects, json};
 
 /// The result of one run, or of several pooled. It serialises as `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -54,7 +54,13 @@ pub struct Summary {
     pub parameters_at: Option<usize>,
     /// The parameters.
     pub parameters: Vec<ParameterSummary>,
-    /// Stationary probabilities and dwell times.
+    /// The effects of any covariates.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+    /// The evidence for each of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub covariate_evidence: Vec<CovariateEvidence>,
+    /// Stationary probabilities and dwell times, at the means of any covariates.
     pub long_run: Option<LongRun>,
     /// How often each kind of move was accepted.
     pub moves: Vec<Acceptance>,
@@ -134,6 +140,9 @@ impl Summary {
             emission_sensitivity: posterior.emission_sensitivity.clone(),
             parameters_at,
             parameters: at.map_or(Vec::new(), |at| parameters(&variables, at)),
+            effects: at.map_or(Vec::new(), |at| effects::effects(&data.schema, model, at)),
+            covariate_evidence: at
+                .map_or(Vec::new(), |at| effects::evidence(&data.schema, model, at)),
             long_run: answer.long_run().cloned().transpose()?,
             moves: posterior.moves.clone(),
             advice,

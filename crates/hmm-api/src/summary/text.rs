@@ -8,8 +8,11 @@ use hmm_mcmc::predict::{self, Interval};
 use hmm_rj::{AtStates, Note, StateProbability};
 
 use super::Summary;
+use crate::effects::{ABOUT_EFFECTS, ABOUT_EVIDENCE, CovariateEvidence, Effect};
 use crate::output::variables::Variable;
 use crate::output::{columns, numbers};
+
+const AT_THE_MEANS: &str = ", at the covariates' means";
 
 impl Summary {
     /// Writes all but the long-run behaviour. `advice` is [the summary's](Self::advice), as worded.
@@ -26,7 +29,22 @@ impl Summary {
             writeln!(out)?;
             self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))?;
         }
-        self.posterior().parameters.iter().try_for_each(|at| self.write_parameters(out, at))
+        self.posterior().parameters.iter().try_for_each(|at| self.write_parameters(out, at))?;
+        self.write_effects(out)
+    }
+
+    fn write_effects(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.effects.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nEffects of the covariates.\n{ABOUT_EFFECTS}\n")?;
+        let mut rows = vec![columns::headings(&Effect::HEADINGS)];
+        rows.extend(self.effects.iter().map(Effect::cells));
+        columns::write(out, "<<<><", &rows)?;
+        writeln!(out, "\nEvidence for each covariate.\n{ABOUT_EVIDENCE}\n")?;
+        let mut rows = vec![columns::headings(&CovariateEvidence::HEADINGS)];
+        rows.extend(self.covariate_evidence.iter().map(CovariateEvidence::cells));
+        columns::write(out, "<<>", &rows)
     }
 
     fn write_answer(&self, out: &mut dyn Write, best: &StateProbability) -> io::Result<()> {
@@ -129,7 +147,10 @@ impl Summary {
     fn write_parameters(&self, out: &mut dyn Write, at: &AtStates) -> io::Result<()> {
         let (states, traces) = (at.draws.states(), at.draws.traces());
         let draws = traces.len() * traces[0].states.len();
-        writeln!(out, "\nParameters at K = {states}, from {draws} draws:\n")?;
+        let has_centres = !self.effects.is_empty()
+            || self.answer.model.terms().channels.iter().any(|own| own.lags.order > 0);
+        let centres = if has_centres { AT_THE_MEANS } else { "" };
+        writeln!(out, "\nParameters at K = {states}{centres}, from {draws} draws:\n")?;
         let headings = ["", "mean", "sd", "5%", "95%", "R-hat", "bulk ESS", "tail ESS"];
         let mut rows = vec![columns::headings(&headings)];
         let estimate = |element: &Element| &at.draws.estimates()[element.place];
@@ -168,7 +189,9 @@ impl Summary {
                 [q5, q50, q95].map(|x| numbers::to_spread(x, (q50 - q5) / 2.0));
             [median, format!("({low} to {high})")]
         };
-        writeln!(out, "\nIn the long run (medians and 90% intervals):\n")?;
+        let centres =
+            if self.answer.model.terms().transition.is_empty() { "" } else { AT_THE_MEANS };
+        writeln!(out, "\nIn the long run{centres} (medians and 90% intervals):\n")?;
         let mut rows = vec![columns::headings(&["state", "stationary", "", "steps a visit"])];
         for (index, state) in long_run.states.iter().enumerate() {
             let mut row = vec![(index + 1).to_string()];

@@ -1,9 +1,10 @@
 //! What a model has beyond its families: from the user's options to [`hmm_core::Terms`], and back to words.
 
+mod identification;
 mod options;
 mod resolve;
 mod words;
 
-pub use options::{ForChannel, Form, TermOptions};
+pub use options::{Baseline, ForChannel, Form, TermOptions};
 pub use resolve::resolve;
 pub use words::{describe, notes};

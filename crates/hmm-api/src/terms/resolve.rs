@@ -1,10 +1,12 @@
 //! Gives each term that was asked for to the channels that can take it.
 
-use hmm_core::family::Support;
-use hmm_core::{ChannelTerms, Family, Memory, Model, Terms};
-use hmm_data::{Dataset, FamilyKind, Message};
+use std::ops::Range;
 
-use super::{ForChannel, Form, TermOptions};
+use hmm_core::family::{Link, Support};
+use hmm_core::{ChannelTerms, Covariate, Family, Memory, Model, Slope, Terms};
+use hmm_data::{Coding, CovariateSchema, Dataset, FamilyKind, Message};
+
+use super::{ForChannel, Form, TermOptions, identification};
 use crate::Failure;
 
 /// Which families can take a term, as a test and in words.
@@ -18,6 +20,13 @@ const A_MEAN: Needs = Needs(
 const REAL_VALUES: Needs = Needs(
     |family| family.regression().is_some() && family.support() == Support::Real,
     "a channel of real values that are not angles",
+);
+const COUNTS: Needs = Needs(
+    |family| {
+        family.support() == Support::Counts
+            && family.regression().is_some_and(|own| own.link() == Link::LOG)
+    },
+    "a channel of counts with no trials",
 );
 
 fn misuse<T>(marked: String) -> Result<T, Failure> {
@@ -42,6 +51,9 @@ pub fn resolve(
         &mut own.noise
     })?;
     builder.add_subjects(form.contains(&Form::Subjects), &options.subjects)?;
+    builder.add_chain_covariates(&options.transition_on, &options.initial_on)?;
+    builder.add_slopes(&options.emission_on)?;
+    builder.add_offsets(&options.offset)?;
     for shared in &options.shared {
         shared.names().try_for_each(|name| builder.share(shared.channel.as_deref(), name))?;
     }
@@ -135,6 +147,96 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The covariate of this name, and the places of its columns among the panel's.
+    fn covariate(&self, name: &str) -> Result<(&CovariateSchema, Range<usize>), Failure> {
+        let mut all = self.data.schema.covariate_places().into_iter();
+        let found = all.find(|(covariate, _)| covariate.name == name.trim());
+        found.ok_or_else(|| {
+            Failure::usage(format!("the data were read without the covariate {name:?}"))
+        })
+    }
+
+    /// The columns of the covariates with these names, if the steps that `is_used` picks identify them.
+    fn covariates<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+        purpose: &str,
+        is_used: impl Fn(&Range<usize>, usize) -> bool,
+    ) -> Result<Vec<Covariate>, Failure> {
+        let mut places = Vec::new();
+        for name in names {
+            let (_, own) = self.covariate(name)?;
+            if !places.contains(&own.start) {
+                places.extend(own);
+            }
+        }
+        identification::check(self.data, &places, purpose, is_used)?;
+        let names = self.data.schema.covariate_names();
+        let of_place = |place: usize| Ok(Covariate::of(&self.data.panel, place, &names[place])?);
+        places.into_iter().map(of_place).collect()
+    }
+
+    fn add_chain_covariates(
+        &mut self,
+        of_moves: &[String],
+        of_start: &[String],
+    ) -> Result<(), Failure> {
+        let is_free = self.plain.has_free_start();
+        if !is_free && !of_start.is_empty() {
+            return misuse("`initial_on` does not go with `initial stationary`".into());
+        }
+        // A stationary start rests on the first row that is more than a regressor.
+        let skipped = if is_free { 1 } else { self.terms.memory() };
+        let governs = |span: &Range<usize>, step| step >= span.start + skipped;
+        self.terms.transition =
+            self.covariates(of_moves.iter().map(String::as_str), "the transitions", governs)?;
+        let opens = |span: &Range<usize>, step| step == span.start;
+        self.terms.initial =
+            self.covariates(of_start.iter().map(String::as_str), "the first state", opens)?;
+        Ok(())
+    }
+
+    fn add_slopes(&mut self, lists: &[ForChannel<String>]) -> Result<(), Failure> {
+        let mut names = vec![Vec::new(); self.terms.channels.len()];
+        for list in lists {
+            for channel in self.takers("emission_on", list.channel.as_deref(), A_MEAN)? {
+                names[channel].extend(list.names());
+            }
+        }
+        for (channel, names) in names.into_iter().enumerate() {
+            let (values, skipped) = (
+                self.data.panel.channels()[channel].values(),
+                self.terms.channels[channel].lags.order,
+            );
+            let is_seen = |span: &Range<usize>, step: usize| {
+                step >= span.start + skipped && !values[step].is_nan()
+            };
+            let purpose = format!("{:?}", self.data.schema.channels[channel].name);
+            let covariates = self.covariates(names, &purpose, is_seen)?.into_iter();
+            let slopes = covariates.map(|covariate| Slope { covariate, is_shared: false });
+            self.terms.channels[channel].slopes = slopes.collect();
+        }
+        Ok(())
+    }
+
+    fn add_offsets(&mut self, offsets: &[ForChannel<String>]) -> Result<(), Failure> {
+        for ForChannel { channel, value } in offsets {
+            let (covariate, places) = self.covariate(value)?;
+            if !matches!(covariate.coding, Coding::Plain | Coding::Square) {
+                return misuse(format!(
+                    "`offset` needs a column of numbers, which {value:?} is not"
+                ));
+            }
+            for channel in self.takers("offset", channel.as_deref(), COUNTS)? {
+                if self.terms.channels[channel].offset.replace(places.start).is_some() {
+                    let name = &self.data.schema.channels[channel].name;
+                    return misuse(format!("`offset` is given twice for {name:?}"));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn share(&mut self, channel: Option<&str>, name: &str) -> Result<(), Failure> {
         let mut offered: Vec<String> = Vec::new();
         for channel in self.channels("shared", channel)? {
@@ -145,6 +247,16 @@ impl Builder<'_> {
                     own.shared.sort();
                 }
                 offered.push(stem.into());
+            }
+            for slope in &mut own.slopes {
+                let whole = &self.data.schema.covariate_at(slope.covariate.column).name;
+                let words = [
+                    "slopes".into(),
+                    format!("slope_{whole}"),
+                    format!("slope_{}", slope.covariate.name),
+                ];
+                slope.is_shared |= words.iter().any(|word| word == name);
+                offered.extend(words);
             }
             for (word, memory) in [("lag", &mut own.lags), ("ar", &mut own.noise)] {
                 if memory.order > 0 {

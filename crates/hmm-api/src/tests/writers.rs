@@ -40,7 +40,7 @@ fn a_forecast_has_quantiles_for_numbers_and_probabilities_for_labels() {
     // A value of -9 leaves no doubt of state 1.
     let (file, data) = load(&mixed(), "id,time,g,b,c,p,n\n@a,2020,-9,no,z,1,3\n");
     let mut out = Vec::new();
-    forecast::write(&mut out, &data, &file.model, &[file.parameters], 2).unwrap();
+    forecast::write(&mut out, &data, &file.model, &[file.parameters], &[], 2).unwrap();
     let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(&out[..]);
     let rows: Vec<Vec<String>> = reader.into_deserialize().map(Result::unwrap).collect();
     assert_eq!(

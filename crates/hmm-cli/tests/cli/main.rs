@@ -1,5 +1,6 @@
 //! Tests that drive the `hmm` binary.
 
+mod covariates;
 mod decode;
 mod draw_files;
 mod extremes;

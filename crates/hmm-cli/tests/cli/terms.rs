@@ -98,6 +98,24 @@ fn autoregressive_noise_is_recovered() {
 }
 
 #[test]
+fn subject_levels_are_recovered_and_written() {
+    let y =
+        json!({ "name": "y", "family": "gaussian", "mean": [0, 8], "sd": [1, 1], "subject_sd": 1 });
+    let folder = simulated(&with_terms(json!([y])), "--sequences 25 --length 12");
+    let (summary, messages) = fit(&folder, "--value y --form subjects");
+    assert_recovered(&summary, &[("subject_sd", 1.0), ("mean[2]", 8.0)]);
+    assert!(messages.contains("subject_sd ~ HalfNormal"), "{messages}");
+    let (levels, data) = (cells(&folder.read("run/subjects.csv")), cells(&folder.read("data.csv")));
+    assert_eq!((levels[0].join(","), levels.len()), ("id,channel,mean,sd".into(), 26));
+    let number = |cell: &String| cell.parse::<f64>().unwrap();
+    for (level, rows) in levels[1..].iter().zip(data[1..].chunks(12)) {
+        let strays = rows.iter().map(|row| number(&row[3]) - 8.0 * (number(&row[2]) - 1.0));
+        assert!((number(&level[2]) - strays.sum::<f64>() / 12.0).abs() < 0.8, "{level:?}");
+    }
+    assert_usable(&folder);
+}
+
+#[test]
 fn long_noise_cuts_the_default_range_of_states_only() {
     let folder = simulated(&correlated(), "--length 40");
     let summary = folder.json("fit data.csv --value a --ar 6 --max-time 0", 3);

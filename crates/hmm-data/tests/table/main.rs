@@ -1,5 +1,6 @@
 //! Tests of the table reader.
 
+mod covariates;
 mod forms;
 mod frames;
 mod new_data;
