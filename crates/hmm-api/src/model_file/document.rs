@@ -21,7 +21,6 @@ pub type Keyed = BTreeMap<String, Value>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Document {
-    #[serde(skip_deserializing)]
     pub format: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<Initial>,
