@@ -124,7 +124,7 @@ impl<'a> Exact<'a> {
             });
             if step == block.start {
                 let cells = steps.start + block.start..steps.start + block.end;
-                for (state, weights) in self.densities.chunks_exact(BLOCK).enumerate() {
+                for (state, weights) in self.densities.as_chunks::<BLOCK>().0.iter().enumerate() {
                     accumulate(
                         self.model,
                         self.parameters,

@@ -4,6 +4,7 @@ use statrs::function::gamma::ln_gamma;
 
 use super::{Family, Name, Pair, Support, spread_about};
 use crate::parameters::settle_probabilities;
+use crate::simd::only_if;
 use crate::{Cells, Error, Generator, random, simplex};
 
 /// One of several labels, coded from 0, with probabilities `prob` whose prior is Dirichlet(c, ..., c).
@@ -42,10 +43,6 @@ impl Categorical {
     }
 }
 
-fn unless_missing(value: f64, term: f64) -> f64 {
-    f64::from_bits(std::hint::select_unpredictable(value.is_nan(), 0, term.to_bits()))
-}
-
 impl Family for Categorical {
     fn name(&self) -> &'static str {
         "categorical"
@@ -78,13 +75,13 @@ impl Family for Categorical {
         for (&value, density) in cells.values.iter().zip(out) {
             let label = value as u32 as usize;
             let log = logs.get(label).copied().unwrap_or_else(|| parameters[label].ln());
-            *density += unless_missing(value, log);
+            *density += only_if(!value.is_nan(), log);
         }
     }
 
     fn accumulate(&self, _: &[f64], cells: Cells<'_>, weights: &[f64], statistics: &mut [f64]) {
         for (&value, &weight) in cells.values.iter().zip(weights) {
-            statistics[value as u32 as usize] += unless_missing(value, weight);
+            statistics[value as u32 as usize] += only_if(!value.is_nan(), weight);
         }
     }
 

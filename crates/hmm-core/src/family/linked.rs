@@ -91,7 +91,7 @@ impl<D: Distribution<N>, const N: usize> Linked<D, N> {
         Error::check_size("numbers in the prior", 2 * N, prior.numbers.len())?;
         let links = D::links(prior.spread()?);
         let (mut centres, mut sds) = ([0.0; N], [0.0; N]);
-        for (index, pair) in prior.numbers.chunks_exact(2).enumerate() {
+        for (index, pair) in prior.numbers.as_chunks::<2>().0.iter().enumerate() {
             links[index].check("a prior's median", pair[0])?;
             centres[index] = links[index].unbounded().apply(pair[0]);
             sds[index] = Error::check_positive("a prior's sd", pair[1])?;

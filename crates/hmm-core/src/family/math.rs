@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
+use crate::simd::scalar_polynomial as polynomial;
 pub use crate::simd::{scalar_exp as exp, scalar_ln as ln};
 
 /// log(1 + x), with all its digits near 0.
@@ -13,15 +14,6 @@ pub fn ln_1p(x: f64) -> f64 {
 
 /// Stirling's series is good to 10⁻¹² from here on.
 const SHIFT: usize = 8;
-
-#[inline(always)]
-fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut sum = coefficients[N - 1];
-    for index in (0..N - 1).rev() {
-        sum = sum * x + coefficients[index];
-    }
-    sum
-}
 
 /// The product of x, x + 1, ... up to the shift, and its derivative.
 #[inline(always)]

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::math::{exp, ln};
 use super::{Bernoulli, Family, Link, Name, Pair, Regression, Support};
-use crate::simd::{on_vectors, weighted_sums};
+use crate::simd::{on_vectors, only_if, weighted_sums};
 use crate::{Cells, Error, Generator};
 
 /// The cells that are copied at a time, to hide their zeros from the inner family.
@@ -146,10 +146,14 @@ impl Family for Zeros {
         let (of_zero, of_other) = (self.at_zero(parameters).0, (-zero[0]).ln_1p());
         for (values, out) in cells.values.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
             self.inner.add_log_density(own, hide_zeros(values, buffer), out);
-            for (total, &value) in out.iter_mut().zip(values) {
-                let if_other = if value > 0.0 { of_other } else { 0.0 };
-                *total += if value == 0.0 { of_zero } else { if_other };
-            }
+            on_vectors(
+                #[inline(always)]
+                || {
+                    for (total, &value) in out.iter_mut().zip(values) {
+                        *total += only_if(value == 0.0, of_zero) + only_if(value > 0.0, of_other);
+                    }
+                },
+            );
         }
     }
 
@@ -160,15 +164,14 @@ impl Family for Zeros {
     /// Each 0 is shared between the two sources, as their probabilities say.
     fn accumulate(&self, parameters: &[f64], cells: Cells<'_>, weights: &[f64], sums: &mut [f64]) {
         let ((own, zero), buffer) = (self.parts(parameters), &mut [0.0; BATCH]);
-        let ((of_inner, of_chance), mut zeros, mut others) =
-            (sums.split_at_mut(self.sizes[2]), 0.0, 0.0);
+        let ((of_inner, of_chance), mut counts) = (sums.split_at_mut(self.sizes[2]), [0.0; 2]);
         for (values, weights) in cells.values.chunks(BATCH).zip(weights.chunks(BATCH)) {
             self.inner.accumulate(own, hide_zeros(values, buffer), weights, of_inner);
-            for (&value, &weight) in values.iter().zip(weights) {
-                zeros += if value == 0.0 { weight } else { 0.0 };
-                others += if value > 0.0 { weight } else { 0.0 };
-            }
         }
+        weighted_sums(cells, weights, &mut counts, |value, _| {
+            [f64::from(value == 0.0), f64::from(value > 0.0)]
+        });
+        let [zeros, others] = counts;
         let inner_zeros = if zeros > 0.0 { zeros * self.at_zero(parameters).1 } else { 0.0 };
         if inner_zeros > 0.0 {
             self.inner.accumulate(

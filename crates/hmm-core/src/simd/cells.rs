@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 
-use super::{LANES, Lanes, VectorLevel};
+use super::{LANES, VectorLevel, only_if};
 use crate::Cells;
 
 /// Adds `usual(value, trials)` to `out` for each cell that is present, or `rare` where `is_rare`.
@@ -24,7 +24,7 @@ pub(crate) fn add_each(
         for ((total, &value), &trials) in out.iter_mut().zip(cells.values).zip(trials) {
             let (skip, term) = (is_rare(value, trials), usual(value, trials));
             seen |= skip;
-            *total += if skip | value.is_nan() { 0.0 } else { term };
+            *total += only_if(!(skip | value.is_nan()), term);
         }
         any_rare = seen;
     });
@@ -84,32 +84,14 @@ pub(crate) fn weighted_scores<const N: usize>(
     sums: &mut [f64],
     terms: impl Fn(f64) -> [f64; N] + Copy,
 ) {
-    let mut partial = [[0.0; BATCH]; N];
-    dispatch!(VectorLevel::best().level, _ => {
-        for (values, weights) in values.chunks(BATCH).zip(weights.chunks(BATCH)) {
-            for at in 0..values.len().min(weights.len()).min(BATCH) {
-                let (own, is_counted) = (terms(values[at]), !values[at].is_nan() & (weights[at] > 0.0));
-                for (partial, term) in partial.iter_mut().zip(own) {
-                    partial[at] += if is_counted { weights[at] * term } else { 0.0 };
-                }
-            }
-        }
-        add_partials(&partial, sums);
-    });
-}
-
-/// With a sum for each place in a batch, a loop has no reduction to keep it off vectors.
-const BATCH: usize = 8 * LANES;
-
-#[inline(always)]
-fn add_partials(partial: &[[f64; BATCH]], sums: &mut [f64]) {
-    for (sum, partial) in sums.iter_mut().zip(partial) {
-        let mut lanes = Lanes::ZERO;
-        for row in partial.as_chunks::<LANES>().0 {
-            lanes.0 = std::array::from_fn(|lane| lanes.0[lane] + row[lane]);
-        }
-        *sum += lanes.sum();
-    }
+    shifted_scores(
+        Cells { values, trials: &[] },
+        [values, weights],
+        sums,
+        &mut [],
+        #[inline(always)]
+        move |value, _, _| (terms(value), 0.0),
+    );
 }
 
 /// Adds `density(value, trials, shift)` to `out` for each cell that is present.
@@ -125,12 +107,12 @@ pub(crate) fn add_shifted(
         let density = density;
         for ((total, &value), (&trials, &shift)) in out.iter_mut().zip(cells.values).zip(trials.iter().zip(shifts)) {
             let term = density(value, trials, shift);
-            *total += if value.is_nan() { 0.0 } else { term };
+            *total += only_if(!value.is_nan(), term);
         }
     });
 }
 
-/// [`weighted_scores`] for `terms(value, trials, shift)`, whose last number goes to `scores` instead.
+/// [`weighted_scores`] for `terms(value, trials, shift)`, whose last number goes to `scores`, if that has room.
 #[inline(always)]
 pub(crate) fn shifted_scores<const N: usize>(
     cells: Cells<'_>,
@@ -139,23 +121,38 @@ pub(crate) fn shifted_scores<const N: usize>(
     scores: &mut [f64],
     terms: impl Fn(f64, f64, f64) -> ([f64; N], f64) + Copy,
 ) {
+    /// A batch's terms are all computed before any is masked, which keeps their loop free of branches.
+    const BATCH: usize = 8 * LANES;
     let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
-    let mut partial = [[0.0; BATCH]; N];
-    dispatch!(VectorLevel::best().level, _ => {
-        let terms = terms;
-        for (batch, scores) in scores.chunks_mut(BATCH).enumerate() {
-            let place = batch * BATCH..batch * BATCH + scores.len();
-            let (values, trials) = (&cells.values[place.clone()], &trials[place.clone()]);
-            let (shifts, weights) = (&shifts[place.clone()], &weights[place]);
-            for at in 0..scores.len().min(BATCH) {
-                let (own, score) = terms(values[at], trials[at], shifts[at]);
-                let is_counted = !values[at].is_nan() & (weights[at] > 0.0);
-                scores[at] = if is_counted { score } else { 0.0 };
-                for (partial, term) in partial.iter_mut().zip(own) {
-                    partial[at] += if is_counted { weights[at] * term } else { 0.0 };
+    dispatch!(VectorLevel::best().level, simd => {
+        let (terms, zero) = (terms, f64x8::splat(simd, 0.0));
+        let (mut partial, mut own, mut own_scores) = ([zero; N], [[0.0; BATCH]; N], [0.0; BATCH]);
+        let mut counted = [0.0; BATCH];
+        for (batch, weights) in weights.chunks(BATCH).enumerate() {
+            let (first, count) = (batch * BATCH, weights.len().min(BATCH));
+            let (values, trials) = (&cells.values[first..][..count], &trials[first..][..count]);
+            let (shifts, weights) = (&shifts[first..][..count], &weights[..count]);
+            for at in 0..count {
+                let (all, score) = terms(values[at], trials[at], shifts[at]);
+                (own_scores[at], counted[at]) = (score, only_if(!values[at].is_nan(), weights[at]));
+                for index in 0..N {
+                    own[index][at] = all[index];
+                }
+            }
+            counted[count..].fill(0.0);
+            for (row, weights) in counted.as_chunks::<LANES>().0.iter().enumerate() {
+                let weights = f64x8::load_array_ref(simd, weights);
+                for index in 0..N {
+                    let term = f64x8::load_array_ref(simd, &own[index].as_chunks().0[row]);
+                    partial[index] += weights.simd_gt(0.0).select(term * weights, zero);
+                }
+            }
+            if let Some(scores) = scores.get_mut(first..first + count) {
+                for ((score, own), weight) in scores.iter_mut().zip(&own_scores).zip(&counted) {
+                    *score = only_if(*weight > 0.0, *own);
                 }
             }
         }
-        add_partials(&partial, sums);
+        sums.iter_mut().zip(partial).for_each(|(sum, partial)| *sum += partial.reduce_sum());
     });
 }

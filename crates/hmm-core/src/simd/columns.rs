@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 
-use super::math::scalar_exp;
+use super::math::{exp, scalar_exp};
 use super::{LANES, VectorLevel};
 
 /// The vectors that are summed side by side, so that none waits for another.
@@ -112,23 +112,27 @@ pub(crate) fn dots<C: AsRef<[f64]>>(
 /// Replaces columns of logarithms, end to end, by their exponentials over each cell's largest. That
 /// goes to `largest`, which sets the columns' length.
 pub(crate) fn exponentiate(logs: &mut [f64], largest: &mut [f64]) {
-    on_vectors(
-        #[inline(always)]
-        || {
-            largest.fill(f64::NEG_INFINITY);
-            for column in logs.chunks_exact(largest.len()) {
-                for (most, &log) in largest.iter_mut().zip(column) {
-                    *most = if log > *most { log } else { *most };
-                }
+    dispatch!(VectorLevel::best().level, simd => {
+        largest.fill(f64::NEG_INFINITY);
+        for column in logs.chunks_exact(largest.len()) {
+            for (most, &log) in largest.iter_mut().zip(column) {
+                *most = if log > *most { log } else { *most };
             }
-            for column in logs.chunks_exact_mut(largest.len()) {
-                column
-                    .iter_mut()
-                    .zip(&*largest)
-                    .for_each(|(log, most)| *log = scalar_exp(*log - most));
-            }
-        },
-    );
+        }
+        for column in logs.chunks_exact_mut(largest.len()) {
+            column.iter_mut().zip(&*largest).for_each(|(log, most)| *log -= most);
+        }
+        let (whole, rest) = logs.as_chunks_mut::<{ 2 * LANES }>();
+        for pair in whole {
+            let halves = pair.as_chunks_mut::<LANES>().0;
+            let powers = exp([f64x8::load_array_ref(simd, &halves[0]), f64x8::load_array_ref(simd, &halves[1])]);
+            powers[0].store_array(&mut halves[0]);
+            powers[1].store_array(&mut halves[1]);
+        }
+        for log in rest {
+            *log = scalar_exp(*log);
+        }
+    });
 }
 
 /// Turns columns of log weights into each cell's probabilities. `scratch` sets the columns' length.

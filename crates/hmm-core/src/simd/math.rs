@@ -57,15 +57,32 @@ const POWER: [f64; 11] = [
     7.072_585_949_269_224e-9,
 ];
 
+/// A polynomial of one number. The compiler may fuse each product with its sum.
+#[inline(always)]
+pub(crate) fn scalar_polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    let (square, mut sums) = (x * x, [coefficients[N - 1], coefficients[N - 2]]);
+    for done in 2..N {
+        sums[done % 2] =
+            sums[done % 2].algebraic_mul(square).algebraic_add(coefficients[N - 1 - done]);
+    }
+    sums[N % 2].algebraic_mul(x).algebraic_add(sums[(N - 1) % 2])
+}
+
+/// `term` if it `counts`, and else 0. A mask gives the compiler no branch to hide the term behind.
+#[inline(always)]
+pub(crate) fn only_if(counts: bool, term: f64) -> f64 {
+    f64::from_bits(term.to_bits() & std::hint::select_unpredictable(counts, u64::MAX, 0))
+}
+
 /// eˣ in steps that a compiler can run on vectors. It is 0 below −700 and for NaN, and stops growing at 700.
 #[inline(always)]
 pub fn scalar_exp(x: f64) -> f64 {
     let x = if x > 700.0 { 700.0 } else { x };
     let shifted = x * LOG2_E + WHOLE;
     let rest = x * LOG2_E - (shifted - WHOLE);
-    let power = POWER.iter().rev().fold(0.0, |sum, term| sum * rest + term);
+    let power = scalar_polynomial(rest, POWER);
     let value = f64::from_bits(power.to_bits().wrapping_add(shifted.to_bits() << 52));
-    if x > -700.0 { value } else { 0.0 }
+    only_if(x > -700.0, value)
 }
 
 /// eˣ for x up to 0, about as exact as the last digit of x. It is 0 below −700 and for NaN.
@@ -124,8 +141,7 @@ pub fn scalar_ln(x: f64) -> f64 {
     let power = f64::from_bits((field >> 52) | WHOLE.to_bits()) - (WHOLE + 1023.0);
     let mantissa = x * f64::from_bits((2046_u64 << 52).wrapping_sub(field));
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let series = ATANH.iter().rev().fold(0.0, |sum, term| sum * (ratio * ratio) + term);
-    series * ratio + power * LN_2
+    scalar_polynomial(ratio * ratio, ATANH).algebraic_mul(ratio).algebraic_add(power * LN_2)
 }
 
 /// The same on lanes.

@@ -26,7 +26,7 @@ pub(crate) use cells::{add_each, add_shifted, shifted_scores, weighted_scores, w
 pub(crate) use columns::{combine, dots, exponentiate, on_vectors, softmax};
 pub(crate) use emit::{Coded, Codes, FEW_SYMBOLS, Source, count_symbols};
 pub(crate) use lattice::{Edge, Flows, Lattice};
-pub(crate) use math::exp_each;
+pub(crate) use math::{exp_each, only_if, scalar_polynomial};
 pub use math::{scalar_exp, scalar_ln};
 pub(crate) use program::{MAX_WORD_STATES, Program, Step, Totals};
 pub(crate) use recursions::{Ending, Front, backward, forward};

@@ -32,10 +32,8 @@ const COMMON: f64 = 0.03;
 const UNVISITED: f64 = 1e-3;
 /// Chains that have changed K this often show that others could measure its odds too.
 const MANY_CHANGES: f64 = 200.0;
-/// The work and the most draws that chains at one K get even if they need less. With one K allowed the
-/// parameters are the whole answer, and repay the search with more.
+/// The work and the most draws that chains at one K get even if they need less.
 const GENEROUS: (f64, f64) = (1.5e8, 1000.0);
-const GENEROUS_AT_FIXED_K: f64 = 2.25e9;
 /// The draws that it usually takes to make one effective draw.
 const DRAWS_AN_EFFECTIVE_ONE: f64 = 1.5;
 
@@ -209,8 +207,7 @@ impl Checkpoint {
             ..Default::default()
         };
         let Some(run) = self.runs.get(&target) else { return found };
-        let (work, most) =
-            if settings.jumps() { GENEROUS } else { (GENEROUS_AT_FIXED_K, run.capacity as f64) };
+        let (work, most) = GENEROUS;
         let affordable = work / run.chains.iteration_work().unwrap_or(work);
         let least = DRAWS_AN_EFFECTIVE_ONE * MIN_ESS / settings.chains as f64;
         let lacks_mode =

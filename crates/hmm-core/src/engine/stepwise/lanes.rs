@@ -88,7 +88,9 @@ impl Group<'_> {
         let (cells, rows) = (self.cells(), self.rows.len());
         let Buffers { densities, shifts, levels: all, .. } = &mut *self.buffers;
         all.clear();
-        all.extend(levels.into_iter().cycle().take(rows));
+        if let Some(levels) = levels {
+            all.resize(rows, levels);
+        }
         let stretch = Stretch { channels: self.channels, cells, levels: cast_slice(all) };
         let densities = cast_slice_mut(sized(densities, self.weights.histories() * rows));
         self.weights.write_log_densities(&stretch, densities);
