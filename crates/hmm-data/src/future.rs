@@ -121,6 +121,12 @@ impl Rows {
         }
         notes.extend(rows.table.notes.iter().cloned());
         if !rows.table.has_ids() && data.panel.sequences() > 1 {
+            if rows.table.panel.steps() >= steps.saturating_mul(data.panel.sequences()) {
+                refuse!(
+                    "the future table has rows enough for each sequence, but no ids; name their column \
+                     as in the fitted data, or keep only the rows that serve for all"
+                );
+            }
             notes.push("The future table has no ids, so its rows serve for every sequence.".into());
         }
         if rows.table.panel.spans().any(|(span, _)| span.len() > steps) {

@@ -119,10 +119,13 @@ impl Plan {
     }
 
     /// What was skipped or left unused that the user may not expect.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self, request: Request) -> Vec<String> {
         let mut notes = Vec::new();
         if self.header.titles > 0 {
             notes.push(format!("Title rows skipped above the table: {}.", self.header.titles));
+        }
+        if request.is_future {
+            return notes;
         }
         let (long, used) = (matches!(self.values, Values::Long(_)), self.value_columns());
         let unused = |names| likely(&self.header, names).filter(|at| long && !used.contains(at));
@@ -193,7 +196,7 @@ pub(super) fn with_model_columns(
             let free = channels.iter().all(|channel| fold(&channel.name) != name);
             (free && header.as_ref().is_some_and(|header| header.has(name))).then(|| name.into())
         };
-        if request.has_optional_keys {
+        if request.is_future {
             let is_there = |name: &String| header.as_ref().is_some_and(|header| header.has(name));
             (options.id, options.time) =
                 (options.id.filter(is_there), options.time.filter(is_there));

@@ -146,7 +146,7 @@ impl<'a> Cells<'a> {
         if let Some(weights) = weights {
             panel = panel.with_weights(weights)?;
         }
-        let mut notes = plan.notes();
+        let mut notes = plan.notes(request);
         if self.leading_blanks > 0 {
             notes.push(
                 "Blank lines before the first value were skipped; write NA if one is missing."

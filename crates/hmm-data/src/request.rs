@@ -9,15 +9,16 @@ pub(super) struct Request<'a> {
     pub schema: Option<&'a Schema>,
     /// The covariates, if there is no fitted model to have them.
     pub wanted: &'a Wanted,
-    /// Whether the table may lack the columns of ids and times that the options name.
-    pub has_optional_keys: bool,
+    /// Whether it is a forecast's table. That may lack the columns of ids and times, and has a run's
+    /// options, which the user cannot change.
+    pub is_future: bool,
 }
 
 static NO_COVARIATES: Wanted = Wanted { covariates: Vec::new(), baselines: Vec::new() };
 
 impl<'a> Request<'a> {
     pub fn new(options: &'a DataOptions, schema: Option<&'a Schema>) -> Self {
-        Self { options, schema, wanted: &NO_COVARIATES, has_optional_keys: false }
+        Self { options, schema, wanted: &NO_COVARIATES, is_future: false }
     }
 
     /// Whether the table has covariates alone, and no observations.

@@ -100,9 +100,9 @@ pub(super) fn read_design(
     table: Table,
     options: &DataOptions,
     schema: &Schema,
-    has_optional_keys: bool,
+    is_future: bool,
 ) -> Result<Dataset> {
-    table.read(Request { has_optional_keys, ..Request::new(options, Some(schema)) })
+    table.read(Request { is_future, ..Request::new(options, Some(schema)) })
 }
 
 impl Table<'_> {

@@ -88,8 +88,14 @@ pub(super) fn read(
     let columns = grid.spread(names.into_iter().map(Some).collect(), None)?;
     let origins =
         Origins { ids, lines, numbering: plan.numbering, timeline: grid.timeline, columns };
-    let data =
-        Dataset { panel, schema, layout: Layout::Wide, inserted, notes: plan.notes(), origins };
+    let data = Dataset {
+        panel,
+        schema,
+        layout: Layout::Wide,
+        inserted,
+        notes: plan.notes(request),
+        origins,
+    };
     covariates.attach(data, request, |data| {
         Ok((0..data.panel.steps()).map(|step| data.panel.locate(step).0).collect())
     })

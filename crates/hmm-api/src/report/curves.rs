@@ -15,6 +15,7 @@ use super::{Input, text};
 /// These keep the page small, and the curves apart.
 const MAX_FIGURES: usize = 10;
 const MAX_STATES: usize = 8;
+const LABEL_LENGTH: usize = 12;
 /// Enough for a smooth curve, and for its 90% band.
 const POINTS: usize = 41;
 const DRAWS: usize = 400;
@@ -54,7 +55,8 @@ fn abscissa(input: &Input, group: &Group) -> Abscissa {
     let (title, [low, high]) = match &covariate.coding {
         Coding::Indicators(levels) => {
             let values = (0..levels.len()).map(|code| code as f64).collect();
-            return Abscissa { title: name, values, labels: levels.clone() };
+            let labels = levels.iter().map(|level| text::clip(level, LABEL_LENGTH)).collect();
+            return Abscissa { title: name, values, labels };
         }
         Coding::Plain => (name, range),
         Coding::Square => (format!("|{name}|"), range.map(f64::sqrt)),

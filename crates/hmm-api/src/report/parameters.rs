@@ -187,7 +187,7 @@ pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Html {
         (figures.show("parameters", figure::intervals(&panels), html! {
             "Posterior medians and 90% intervals, given K = " (states) "."
             @if columns.iter().any(|column| !column.condition.is_empty()) {
-                " What the terms move is shown where they have no effect, as at the covariates' means."
+                " Parameters that vary are shown at the covariates' means, for a typical subject and past, and per unit of any exposure."
             }
         }))
         (left_out(panels.len(), columns.len(), "parameters of each state", ""))

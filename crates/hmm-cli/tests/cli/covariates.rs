@@ -120,6 +120,40 @@ fn a_cycle_and_a_trend_need_no_table() {
 }
 
 #[test]
+fn a_model_file_keeps_a_stationary_start_and_the_likelihood() {
+    let folder = trial(&chain_model(), 20, 10);
+    let options =
+        "--value y --initial stationary --transition-on dose^2 --lags 2 --emission-on arm";
+    fit(&folder, options);
+    let saved: Value = serde_json::from_str(&folder.read("run/model.json")).unwrap();
+    assert!(saved["start"] == "stationary" && saved["covariates"][0]["square"] == true);
+    let score = folder.json("score data.csv --model run/model.json", 0)["log_likelihood"].as_f64();
+    let draws = cells(&folder.read("run/draws.csv"));
+    let best = draws[1..].iter().map(|row| row[4].parse().unwrap()).fold(f64::MIN, f64::max);
+    assert!((-2.0..6.0).contains(&(score.unwrap() - best)), "{score:?} beside {best}");
+}
+
+#[test]
+fn a_covariate_and_its_levels_stay_text() {
+    let folder = trial(&chain_model(), 4, 30);
+    folder.write(
+        "data.csv",
+        folder.read("data.csv").replace("arm", "=<b>").replace("placebo", "x<i>\u{1b}"),
+    );
+    let (summary, messages) = fit(&folder, "--value y --transition-on =<b>");
+    assert_eq!(
+        parameter(&summary, "transition_=<b>_x<i>\u{1b}[1,2]")["column"],
+        "transition___b__x_i__[1,2]"
+    );
+    let page = folder.read("run/report.html");
+    assert!(
+        !page.contains("=<b>") && !page.contains("x<i>") && !(page + &messages).contains('\u{1b}')
+    );
+    let again = folder.output("simulate --model run/model.json --covariates data.csv --seed 1");
+    assert!(again.starts_with("id,time,state,y,'=<b>\n"), "{again}");
+}
+
+#[test]
 fn runs_with_other_covariates_are_not_pooled_and_a_stopped_one_resumes() {
     let folder = trial(&chain_model(), 2, 40);
     let start = |seed: u32, data: &str| {

@@ -52,7 +52,7 @@ impl CovariateCells {
                 Coding::Indicators(all) => {
                     levels::encode(cells, FamilyKind::CATEGORICAL, all, place_of)?
                 }
-                coding => check_numbers(cells, coding, request.options, place_of)?,
+                coding => check_numbers(cells, coding, request, place_of)?,
             }
         }
         Ok(())
@@ -155,7 +155,7 @@ fn find_levels(cells: &Gathered, baseline: Option<&str>, place_of: PlaceOf) -> R
 fn check_numbers(
     cells: &Gathered,
     coding: &Coding,
-    options: &DataOptions,
+    request: Request,
     place_of: PlaceOf,
 ) -> Result<()> {
     if let Some(cell) = cells.cite_first(place_of, |cell| spelling_of(cell).is_some()) {
@@ -166,7 +166,8 @@ fn check_numbers(
     if let Some(cell) = cells.cite_first(place_of, |cell| cell.abs() > limit) {
         refuse!("{cell}, past the limit of {limit:.0e}; rescale the column");
     }
-    if options.as_is {
+    // A few future rows cannot show what is far from the rest.
+    if request.options.as_is || request.is_future {
         return Ok(());
     }
     suspects::check_missing_codes(cells, place_of, "use `as_is`")

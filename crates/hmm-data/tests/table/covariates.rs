@@ -139,6 +139,7 @@ fn the_future_goes_by_id_and_in_order() {
             "id,dose\na,1\na,\nb,1\nb,1\n",
             "line 3 (id \"a\", time 2): the covariate \"dose\" is missing",
         ),
+        ("who,dose\na,1\na,2\nb,1\nb,1\n", "but no ids"),
         ("dose\n1\n0\n", "must be above 0"),
         ("id,t,dose\na,4,1\na,5,1\nb,3,1\nb,4,1\n", r#"the next time of id "a" is "5""#),
     ] {

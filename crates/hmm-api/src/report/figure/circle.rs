@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use hmm_core::{Panel, Parameters, Slot};
 
 use super::canvas::{Anchor, Canvas, Path, Svg, WIDTH};
-use super::palette::state_colour;
+use super::palette::{GREY, state_colour};
 
 const RADIUS: f64 = 130.0;
 const PETALS: usize = 24;
@@ -52,6 +52,9 @@ pub fn circle(panel: &Panel, channel: usize, slot: &Slot, period: f64, mode: &Pa
 
     canvas.stroke(&outline(&[RADIUS], POINTS), "#c3c9d0", 1.0);
     canvas.fill(&outline(&radii(&densities[0]), 4 * POINTS), "#dde1e6");
+    let mut cross = Path::default();
+    cross.start(x - RADIUS, y).across(x + RADIUS).start(x, y - RADIUS).upright(y + RADIUS);
+    canvas.stroke(&cross, GREY, 0.6);
     for (state, density) in densities[1..].iter().enumerate() {
         canvas.stroke(&outline(&radii(density), POINTS), &state_colour(state, mode.states()), 2.0);
     }

@@ -3,11 +3,13 @@
 use hmm_mcmc::predict::{ChainAt, Interval};
 
 use super::axes::{Axes, Scale, Tick};
-use super::canvas::{Canvas, Path, Svg, WIDTH};
+use super::canvas::{Canvas, Path, Svg, WIDTH, room};
 use super::palette::state_colour;
-use crate::report::text::clip;
 
 const ROW: f64 = 220.0;
+/// The pixels left of a panel's plot, and those on both its sides.
+const LEFT: f64 = 50.0;
+const MARGINS: f64 = 66.0;
 /// The share of a level's band over which its states are spread, so that their bars do not overlap.
 const DODGE: f64 = 0.5;
 
@@ -26,7 +28,7 @@ impl Abscissa {
             let scale = Scale::new([self.values[0], self.values[last]], pixels);
             return (scale, scale.ticks(4));
         }
-        let labels = self.labels.iter().map(|label| clip(label, 12));
+        let labels = self.labels.iter().cloned();
         (Scale::bands(0, last, pixels), self.values.iter().copied().zip(labels).collect())
     }
 }
@@ -60,13 +62,15 @@ fn bars(canvas: &mut Canvas, Axes { x, y }: Axes, points: &[(f64, Interval)], co
 /// `chains` has the chain at each value of the abscissa.
 pub fn curves(abscissa: &Abscissa, chains: &[ChainAt]) -> Svg {
     let (states, mut canvas) = (chains[0].stationary.len(), Canvas::default());
-    let (panels, ceiling) = (states + 1, canvas.legend(50.0, states));
-    let across = if panels == 4 { 2 } else { 3 };
+    let (panels, ceiling) = (states + 1, canvas.legend(LEFT, states));
+    // Four panels make a square, and every level should have room for its label.
+    let needed = MARGINS + (room(&abscissa.labels) + 6.0) * abscissa.labels.len() as f64;
+    let across = ((WIDTH / needed) as usize).clamp(1, if panels == 4 { 2 } else { 3 });
     let width = WIDTH / across as f64;
     for panel in 0..panels {
         let (left, top) =
             ((panel % across) as f64 * width, ceiling + (panel / across) as f64 * ROW);
-        let (x, ticks) = abscissa.axis([left + 50.0, left + width - 16.0]);
+        let (x, ticks) = abscissa.axis([left + LEFT, left + LEFT + width - MARGINS]);
         let axes = Axes { x, y: Scale::new([0.0, 1.0], [top + ROW - 48.0, top + 24.0]) };
         let heading = if panel < states {
             format!("From state {}", panel + 1)
