@@ -99,15 +99,18 @@ impl Effect {
             (target, [state]) => format!("{target} in state {state}"),
             (target, _) => format!("{target} in all states"),
         };
-        let (measure, least) = match self.measure {
-            Measure::OddsRatio => ("odds ratio", self.q5),
-            Measure::RateRatio => ("rate ratio", self.q5),
-            Measure::Slope => ("slope", f64::INFINITY),
+        let measure = match self.measure {
+            Measure::OddsRatio => "odds ratio",
+            Measure::RateRatio => "rate ratio",
+            Measure::Slope => "slope",
         };
-        // The low end of a wide ratio must keep its digits.
-        let spread = (self.q50 - self.q5).min(least);
+        // A ratio's uncertainty is in proportion to it, and its interval may span many powers of ten.
+        let spread = |value: f64| match self.measure {
+            Measure::Slope => self.q50 - self.q5,
+            Measure::OddsRatio | Measure::RateRatio => value * (1.0 - self.q5 / self.q50),
+        };
         let [low, median, high] =
-            [self.q5, self.q50, self.q95].map(|value| to_spread(value, spread));
+            [self.q5, self.q50, self.q95].map(|value| to_spread(value, spread(value)));
         vec![self.covariate.clone(), on, measure.into(), median, format!("{low} to {high}")]
     }
 }
