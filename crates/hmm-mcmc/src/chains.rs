@@ -55,7 +55,6 @@ impl Trace {
     }
 
     /// A copy with `draws` evenly spaced draws, or with all if it has no more than that.
-    #[doc(hidden)]
     pub fn thinned_to(&self, draws: usize) -> Self {
         Self {
             states: pick(&self.states, draws),
@@ -134,13 +133,11 @@ impl Chains {
     }
 
     /// Keeps the parameters of a few hundred draws a chain, not of all.
-    #[doc(hidden)]
     pub fn sparse(self) -> Self {
         Self { parameter_limit: SAMPLE_SIZE, ..self }
     }
 
     /// Gives new chains the draws that they had when they were saved.
-    #[doc(hidden)]
     pub fn with_past(
         self,
         traces: Vec<Trace>,
@@ -213,7 +210,6 @@ impl Chains {
     }
 
     /// Moves a chain elsewhere, which makes all draws so far warm-up.
-    #[doc(hidden)]
     pub fn restart(&mut self, chain: usize, parameters: Parameters) {
         self.current[chain] = parameters;
         self.discard();
@@ -250,7 +246,6 @@ impl Chains {
     }
 
     /// The mean work in one iteration of all chains; `None` before the first.
-    #[doc(hidden)]
     pub fn iteration_work(&self) -> Option<f64> {
         self.iteration_work
     }

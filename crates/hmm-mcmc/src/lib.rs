@@ -22,17 +22,14 @@
 //! ```
 //!
 //! [`Chains`] drives any [`Kernel`]; [`Gibbs`] and [`Local`] need no tuning. [`metropolis`] and
-//! [`diagnostics`] serve any model. For a fit that picks its own starts and kernels and runs until it
+//! [`diagnostics`] serve any model. [`mode`] climbs to a mode, [`chart`] has the kernels that are tuned to
+//! one, and [`bridge`] turns their passes into an evidence. For a fit that picks its own starts and kernels and runs until it
 //! has converged, use `hmm-rj`.
-
-// Hidden items are what `hmm-rj` is built from. They change with it, and have no stable interface.
 
 mod acceptance;
 mod assignment;
-#[doc(hidden)]
 pub mod bridge;
 mod chains;
-#[doc(hidden)]
 pub mod chart;
 pub mod diagnostics;
 mod draws;
@@ -40,7 +37,6 @@ mod gibbs;
 mod kernel;
 mod local;
 pub mod metropolis;
-#[doc(hidden)]
 pub mod mode;
 pub mod predict;
 mod relabel;
@@ -56,5 +52,4 @@ pub use local::Local;
 pub use metropolis::Info;
 pub use workspace::Workspace;
 pub use {hmm_core, nalgebra};
-#[doc(hidden)]
 pub use {within::Move, within::Within};

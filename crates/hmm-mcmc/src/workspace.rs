@@ -38,13 +38,11 @@ impl Workspace {
     }
 
     /// The work done so far.
-    #[doc(hidden)]
     pub fn work(&self) -> f64 {
         self.work
     }
 
     /// The work in a move that makes each kind of pass, its own arithmetic included.
-    #[doc(hidden)]
     pub fn costs(&mut self, states: usize) -> Costs {
         let engine = &self.engine;
         *self.costs[states - 1].get_or_insert_with(|| {
@@ -64,7 +62,6 @@ impl Workspace {
     }
 
     /// The log-likelihood of the proposal.
-    #[doc(hidden)]
     pub fn score_proposal(&mut self) -> f64 {
         self.work += self.costs(self.proposal.states()).likelihood;
         self.engine.log_likelihood(&self.proposal)

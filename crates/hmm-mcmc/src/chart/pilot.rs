@@ -20,7 +20,9 @@ use crate::{Kernel, State, Stop, Stopped, Workspace};
 /// How many walkers explore a mode.
 pub const WALKERS: usize = 4;
 /// Windows stop growing once one would take more work than this.
-const WINDOW_WORK: f64 = 1.5e9;
+const WINDOW_WORK: f64 = 1e9;
+/// A frame with more coordinates than this gets more in proportion, since its errors add up over them.
+const SMALL_FRAME: f64 = 32.0;
 const MAX_RUNGS: usize = 1 << 13;
 
 /// Makes, for each walker, a kernel that keeps K but can leave a mode that the others cannot.
@@ -154,8 +156,10 @@ impl Pilot {
             (2.0 * self.chart.frame.dimension() as f64 + 60.0) * next.chart.duration.min(4.0);
         let affordable = if window_work < 2e6 { 1000.0 } else { 0.0 };
         (next.window, next.windows) = (2 * self.window, self.windows + 1);
+        let next_work = 2.0 * window_work * next.chart.leapfrogs() / self.chart.leapfrogs();
+        let most_work = WINDOW_WORK * (self.chart.frame.dimension() as f64 / SMALL_FRAME).max(1.0);
         if self.windows > 0
-            && (draws.len() as f64 >= wanted.max(affordable) || 2.0 * window_work > WINDOW_WORK)
+            && (draws.len() as f64 >= wanted.max(affordable) || next_work > most_work)
         {
             next.measure(engine, companion, seed ^ 1, stop)?;
             next.settled = true;

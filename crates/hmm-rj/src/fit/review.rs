@@ -26,6 +26,8 @@ const STRETCH: (f64, f64) = (60.0, 200.0);
 const TEXTBOOK_STRETCH: f64 = 1000.0;
 /// A weighing or a comparison may take this much work, and this share of all that was done before.
 const BUDGET: (f64, f64) = (2e8, 0.3);
+/// Odds that only the other priors need get this share of that.
+const CLOSING_SHARE: f64 = 0.5;
 /// A K that may have this share of the draws is one where the chains spend their time.
 const COMMON: f64 = 0.03;
 /// A K with less than this share gets next to no visits.
@@ -247,7 +249,7 @@ impl Checkpoint {
             has_several_k: self.settings.jumps(),
             reweighings: self.reweighted.attempts,
             blamed: self.reweighted.blamed,
-            budget: self.budget(Target::Across),
+            budget: CLOSING_SHARE * self.budget(Target::Across),
             iterations: across.map_or(0, Run::iterations),
             work: self.work(Target::Across),
             varied: sensitivity::TARGETS.into_iter().filter(needs_chains).map(varied).collect(),

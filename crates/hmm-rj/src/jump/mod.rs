@@ -18,7 +18,6 @@ pub use birth::BirthDeath;
 pub use blind::{SplitMerge, Terms};
 pub use detour::Detour;
 pub use split::{Jacobian, Split};
-#[doc(hidden)]
 pub use {guided::Guided, guided::Repeatable, mixture::Mixture};
 
 /// A pair of proposals that undo each other.

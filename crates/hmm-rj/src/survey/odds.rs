@@ -23,6 +23,8 @@ const LEAST_ERROR: f64 = 1e-3;
 /// While its error is below the first number, a bridge gets the second times the work of a chart
 /// before it is given charts. One that shows no overlap has little hope.
 const BRIDGE_PATIENCE: [(f64, f64); 3] = [(0.5, 10.0), (3.0, 0.5), (f64::INFINITY, 0.1)];
+/// A spare state makes a ridge, whose chart takes this many times the usual work.
+const RIDGE_CHART: f64 = 3.0;
 /// The better of annealing and a bridge gets this many times the work of the other. That keeps a
 /// share, since an error that shows no overlap says little about the future.
 const PREFERENCE: f64 = 8.0;
@@ -150,7 +152,8 @@ impl Survey {
         let (bridge_work, bridge_se) = self.bridges.get(&lower).map_or((0.0, 0.0), |bridge| {
             (bridge.work, bridge.odds().map_or(UNKNOWN, |odds| odds.se))
         });
-        let chart_work = Self::chart_work(upper, job);
+        let chart_work =
+            Self::chart_work(upper, job) * if upper > self.supported() { RIDGE_CHART } else { 1.0 };
         let patience =
             BRIDGE_PATIENCE.iter().find(|row| bridge_se < row.0).map_or(0.0, |row| row.1);
         if bridge_work <= patience * chart_work
