@@ -6,7 +6,7 @@
 //! use hmm_data::{Column, DataOptions, FamilyKind, Frame, read};
 //!
 //! let data = read(b"wet\nyes\nno\nNA\nyes\n", &DataOptions::default())?;
-//! assert_eq!(data.schema.channels[0].family, FamilyKind::Bernoulli);
+//! assert_eq!(data.schema.channels[0].family, FamilyKind::BERNOULLI);
 //! assert_eq!(data.counts().missing, 1);
 //!
 //! let frame = Frame::new([
@@ -22,11 +22,14 @@
 mod cell;
 mod coding;
 mod column;
+mod covariate;
 mod dataset;
 mod describe;
 mod error;
+mod family;
 mod file;
 mod frame;
+mod future;
 mod header;
 mod ids;
 mod layout;
@@ -51,15 +54,18 @@ mod time;
 mod timeline;
 mod wide;
 
+pub use covariate::{Clock, Coding, CovariateSchema, Origin, Wanted};
 pub use dataset::{Counts, Dataset, Layout};
 use error::Result;
 pub use error::TableError;
+pub use family::FamilyKind;
 pub use frame::{Column, Frame};
+pub use future::{Future, Outlook};
 pub use hmm_core;
 pub use message::{Message, NamedOption, Remedy};
 pub use number::Decimal;
 pub use options::{ColumnRange, DataOptions, Trials, ValueColumn};
 use request::Request;
-pub use schema::{ChannelSchema, FamilyKind, Schema};
+pub use schema::{ChannelSchema, Schema};
 pub use step::Step;
-pub use table::{Table, read, read_like};
+pub use table::{Table, read, read_covariates, read_like, read_with};

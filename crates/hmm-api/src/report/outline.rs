@@ -1,11 +1,11 @@
 //! The page's frame, and the order of its sections.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::page::Figures;
-use super::{Input, checks, count, dynamics, opening, parameters, provenance, states};
+use super::{Input, checks, count, dynamics, effects, opening, parameters, provenance, states};
 
-pub fn render(input: &Input, figures: &mut Figures) -> Markup {
+pub fn render(input: &Input, figures: &mut Figures) -> Html {
     let at = input.posterior.parameters.as_ref();
     let mut sections = Vec::new();
     if input.posterior.states.len() > 1 {
@@ -15,6 +15,9 @@ pub fn render(input: &Input, figures: &mut Figures) -> Markup {
         sections.push(("parameters", "Parameters", parameters::section(input, at, figures)));
         if at.draws.states() > 1 {
             sections.push(("transitions", "Transitions", dynamics::section(input, at, figures)));
+        }
+        if let Some(section) = effects::section(input, at, figures) {
+            sections.push(("effects", "Effects of covariates", section));
         }
         sections.push(("states", "States over the data", states::section(input, at, figures)));
         sections.push(("checks", "Model checks", checks::section(input, checked, figures)));
@@ -27,7 +30,7 @@ pub fn render(input: &Input, figures: &mut Figures) -> Markup {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (opening::headline(input.posterior)) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 header { (opening::section(input)) }

@@ -1,6 +1,6 @@
 //! The pieces that the page's sections share.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::figure::Svg;
 
@@ -21,7 +21,9 @@ pub fn is_figure(name: &str) -> bool {
         "series",
         "residuals",
     ];
-    name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem))
+    let is_numbered =
+        |stem: &str| stem.strip_prefix("covariate_").is_some_and(|at| at.parse::<u8>().is_ok());
+    name.strip_suffix(".svg").is_some_and(|stem| stems.contains(&stem) || is_numbered(stem))
 }
 
 /// The figures that the page has shown so far.
@@ -30,7 +32,7 @@ pub struct Figures(Vec<(String, String)>);
 
 impl Figures {
     /// A numbered figure, which is also kept as `figures/NAME.svg`.
-    pub fn show(&mut self, name: &str, svg: Svg, caption: Markup) -> Markup {
+    pub fn show(&mut self, name: &str, svg: Svg, caption: Html) -> Html {
         debug_assert!(is_figure(&format!("{name}.svg")));
         let path = format!("{FIGURES}/{name}.svg");
         let figure = html! {
@@ -49,7 +51,7 @@ impl Figures {
 }
 
 /// A table whose first `words` columns hold words, and the rest numbers.
-pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Markup) -> Markup {
+pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Html) -> Html {
     html! {
         .scroll { table class={ "words" (words) } {
             thead { tr { @for heading in headings { th scope="col" { (heading.as_ref()) } } } }
@@ -59,6 +61,6 @@ pub fn table(words: usize, headings: &[impl AsRef<str>], rows: Markup) -> Markup
 }
 
 /// Says what a cap left out, if anything.
-pub fn left_out(shown: usize, all: usize, things: &str, rest: &str) -> Markup {
+pub fn left_out(shown: usize, all: usize, things: &str, rest: &str) -> Html {
     html! { @if shown < all { p.aside { "Showing " (shown) " of " (all) " " (things) ". " (rest) } } }
 }

@@ -27,12 +27,13 @@ pub fn check(panel: &Panel, model: &Model, settings: &Settings) -> Result<(), Fa
 /// Roughly the peak bytes of a fit, should it settle on the fewest states allowed.
 fn needed(panel: &Panel, model: &Model, settings: &Settings) -> f64 {
     let (least, most) = (*settings.states.start(), *settings.states.end());
-    let data = panel.steps() as f64 * (4.0 + 24.0 * panel.channels().len() as f64);
+    let columns = panel.channels().len() + panel.covariates().len();
+    let data = panel.steps() as f64 * (4.0 + 24.0 * columns as f64);
     let longest = panel.spans().map(|(steps, _)| steps.len()).max().unwrap_or(0);
     let workers = rayon::current_num_threads().min(settings.chains);
     let recursions = 8.0 * longest as f64 * (most.min(least + 2) * workers) as f64;
     let draws = settings.length.map_or(1000.0, |length| length.draws as f64);
-    let each = 64.0 + 8.0 * (least * (1 + least + model.width())) as f64;
+    let each = 64.0 + 8.0 * (least * (1 + least * (1 + model.pair_width()) + model.width())) as f64;
     data + recursions + COPIES * settings.chains as f64 * draws * each
 }
 

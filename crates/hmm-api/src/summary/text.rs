@@ -2,14 +2,17 @@
 
 use std::io::{self, Write};
 
-use hmm_data::FamilyKind;
+use hmm_core::{Element, Role};
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, Interval};
 use hmm_rj::{AtStates, Note, StateProbability};
 
 use super::Summary;
-use crate::output::variables::{Element, Variable};
+use crate::effects::{ABOUT_EFFECTS, ABOUT_EVIDENCE, CovariateEvidence, Effect};
+use crate::output::variables::Variable;
 use crate::output::{columns, numbers};
+
+const AT_THE_MEANS: &str = ", at the covariates' means";
 
 impl Summary {
     /// Writes all but the long-run behaviour. `advice` is [the summary's](Self::advice), as worded.
@@ -26,7 +29,22 @@ impl Summary {
             writeln!(out)?;
             self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))?;
         }
-        self.posterior().parameters.iter().try_for_each(|at| self.write_parameters(out, at))
+        self.posterior().parameters.iter().try_for_each(|at| self.write_parameters(out, at))?;
+        self.write_effects(out)
+    }
+
+    fn write_effects(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.effects.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nEffects of the covariates.\n{ABOUT_EFFECTS}\n")?;
+        let mut rows = vec![columns::headings(&Effect::HEADINGS)];
+        rows.extend(self.effects.iter().map(Effect::cells));
+        columns::write(out, "<<<><", &rows)?;
+        writeln!(out, "\nEvidence for each covariate.\n{ABOUT_EVIDENCE}\n")?;
+        let mut rows = vec![columns::headings(&CovariateEvidence::HEADINGS)];
+        rows.extend(self.covariate_evidence.iter().map(CovariateEvidence::cells));
+        columns::write(out, "<<>", &rows)
     }
 
     fn write_answer(&self, out: &mut dyn Write, best: &StateProbability) -> io::Result<()> {
@@ -129,16 +147,19 @@ impl Summary {
     fn write_parameters(&self, out: &mut dyn Write, at: &AtStates) -> io::Result<()> {
         let (states, traces) = (at.draws.states(), at.draws.traces());
         let draws = traces.len() * traces[0].states.len();
-        writeln!(out, "\nParameters at K = {states}, from {draws} draws:\n")?;
+        let has_centres = !self.effects.is_empty()
+            || self.answer.model.terms().channels.iter().any(|own| own.lags.order > 0);
+        let centres = if has_centres { AT_THE_MEANS } else { "" };
+        writeln!(out, "\nParameters at K = {states}{centres}, from {draws} draws:\n")?;
         let headings = ["", "mean", "sd", "5%", "95%", "R-hat", "bulk ESS", "tail ESS"];
         let mut rows = vec![columns::headings(&headings)];
         let estimate = |element: &Element| &at.draws.estimates()[element.place];
         for variable in &self.variables {
-            let estimates = variable.elements.iter().map(estimate);
+            let estimates = variable.own.elements.iter().map(estimate);
             let spreads = estimates.filter(|of| !is_constant(of)).map(|of| of.sd);
             let spread = spreads.fold(f64::INFINITY, f64::min);
-            for element in &variable.elements {
-                let mut row = vec![format!("{}[{}]", variable.name, element.indices(','))];
+            for element in &variable.own.elements {
+                let mut row = vec![element.label(&variable.name)];
                 row.extend(statistics(estimate(element), spread));
                 row.extend(self.meaning(variable, element));
                 rows.push(row);
@@ -149,8 +170,9 @@ impl Summary {
 
     /// The label whose probability a parameter is.
     fn meaning(&self, variable: &Variable, element: &Element) -> Option<String> {
-        let channel = &self.channels[variable.channel?];
-        let level = if channel.family == FamilyKind::Bernoulli { 1 } else { element.second? };
+        let channel =
+            &self.channels[variable.own.channel.filter(|_| variable.own.role == Role::Family)?];
+        let level = if channel.family.is_binary() { 1 } else { element.second? };
         Some(format!("P({:?})", channel.levels.get(level)?))
     }
 
@@ -167,7 +189,9 @@ impl Summary {
                 [q5, q50, q95].map(|x| numbers::to_spread(x, (q50 - q5) / 2.0));
             [median, format!("({low} to {high})")]
         };
-        writeln!(out, "\nIn the long run (medians and 90% intervals):\n")?;
+        let centres =
+            if self.answer.model.terms().transition.is_empty() { "" } else { AT_THE_MEANS };
+        writeln!(out, "\nIn the long run{centres} (medians and 90% intervals):\n")?;
         let mut rows = vec![columns::headings(&["state", "stationary", "", "steps a visit"])];
         for (index, state) in long_run.states.iter().enumerate() {
             let mut row = vec![(index + 1).to_string()];

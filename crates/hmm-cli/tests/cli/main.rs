@@ -1,5 +1,6 @@
 //! Tests that drive the `hmm` binary.
 
+mod covariates;
 mod decode;
 mod draw_files;
 mod extremes;
@@ -19,4 +20,5 @@ mod saved_runs;
 mod score;
 mod simulate;
 mod support;
+mod terms;
 mod usage;
