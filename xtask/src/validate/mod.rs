@@ -31,6 +31,8 @@ enum Study {
     Families,
     /// Simulation-based calibration of the whole fit
     Calibration,
+    /// The same under covariates, memory, subject levels, correlations and shared parameters
+    Terms,
     /// Known numbers of states, from small data to large
     Recovery,
     /// The same large data under many seeds
@@ -124,6 +126,7 @@ pub fn run(options: &Options) -> Result<()> {
             Study::References => references::run(trial),
             Study::Families => families::run(trial),
             Study::Calibration => calibration::run(trial),
+            Study::Terms => calibration::run_terms(trial),
             Study::Recovery => recovery::run(trial),
             Study::Seeds => seeds::run(trial),
             Study::Readers => readers::run(trial),

@@ -5,3 +5,4 @@ mod coverage;
 mod enumeration;
 mod long_run;
 mod support;
+mod terms;

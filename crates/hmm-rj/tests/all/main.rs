@@ -6,6 +6,7 @@
 mod awkward;
 mod custom_family;
 mod edges;
+mod effects;
 mod evidence;
 mod exact;
 mod gaussian;
