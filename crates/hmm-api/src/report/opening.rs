@@ -10,7 +10,7 @@ use super::text::{clip, hidden_states, probability, sentence};
 const CLEAR: f64 = 0.9;
 /// A probability that moves this much with a prior depends on it.
 const SENSITIVE: f64 = 0.2;
-/// Notes can quote the names of columns.
+/// Notes and problems can quote the names of columns.
 const NOTE_LENGTH: usize = 600;
 
 /// P(K | y) under another prior.
@@ -174,7 +174,7 @@ pub fn section(input: &Input) -> Html {
         @if !posterior.converged() {
             .alarm role="alert" {
                 strong { "Not converged. Do not report these results." }
-                ul { @for problem in &posterior.problems { li { (sentence(problem)) } } }
+                ul { @for problem in &posterior.problems { li { (sentence(&clip(&problem.to_string(), NOTE_LENGTH))) } } }
                 "Continue the run with " code { "hmm resume" } "."
                 @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
                     " To sample K = " (k) " further, repeat " code { "hmm report --states " (k) } "."

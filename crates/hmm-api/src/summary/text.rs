@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use hmm_core::{Element, Role};
+use hmm_data::text::escaped;
 use hmm_mcmc::diagnostics::Estimate;
 use hmm_mcmc::predict::{self, Interval};
 use hmm_rj::{AtStates, Note, StateProbability};
@@ -19,7 +20,9 @@ impl Summary {
     pub fn write_text(&self, out: &mut dyn Write, advice: &str) -> io::Result<()> {
         if !self.converged {
             writeln!(out, "NOT CONVERGED. Do not rely on this result yet:")?;
-            self.problems.iter().try_for_each(|problem| writeln!(out, "  - {problem}"))?;
+            self.problems
+                .iter()
+                .try_for_each(|problem| writeln!(out, "  - {}", escaped(problem)))?;
             writeln!(out, "{advice}")?;
         }
         if let Some(best) = self.posterior().states.iter().find(|at| Some(at.k) == self.selected) {

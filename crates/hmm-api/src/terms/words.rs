@@ -1,6 +1,7 @@
 //! What the user should know of a model's terms.
 
 use hmm_core::{Model, Role};
+use hmm_data::text::escaped;
 use hmm_data::{Dataset, Schema};
 use hmm_rj::Settings;
 
@@ -13,14 +14,15 @@ pub fn describe(schema: &Schema, model: &Model) -> Vec<String> {
     const STATES: usize = 2;
     let (mut lines, mut shared, mut has_spread) = (Vec::new(), Vec::new(), false);
     for variable in variables(schema, model, STATES) {
+        let name = escaped(&variable.name);
         let is_spread = variable.own.role == Role::Subjects;
         if let Some(sd) = model.prior_sd(&variable.own) {
             // Later spreads have a sign, which tells how their levels go with the first channel's.
             let law = if is_spread && !has_spread { "HalfNormal" } else { "Normal" };
-            lines.push(format!("{} ~ {law}(0, sd {})", variable.name, significant(sd)));
+            lines.push(format!("{name} ~ {law}(0, sd {})", significant(sd)));
         }
         if variable.is_shared() && !is_spread {
-            shared.push(variable.name);
+            shared.push(name);
         }
         has_spread |= is_spread;
     }
