@@ -59,7 +59,6 @@ fn known_path_errors(case: &Case) -> Result<Vec<Option<f64>>> {
         (is_clear && visits[state] >= FEWEST_VISITS).then_some(visits[state])
     };
     let error = |(quantity, &value): (Quantity, &f64)| match quantity {
-        Quantity::Initial(_) => None,
         Quantity::Transition(from, to) => {
             visits_if_clear(to)?;
             error_of_probability(value, visits_if_clear(from)?, k)
@@ -80,6 +79,7 @@ fn known_path_errors(case: &Case) -> Result<Vec<Option<f64>>> {
                 Emitter::Categorical => error_of_probability(value, visits, own.len()),
             }
         }
+        _ => None,
     };
     Ok(Quantity::all(model, k).into_iter().zip(truth.values()).map(error).collect())
 }
