@@ -77,6 +77,25 @@ fn correlations_and_a_shared_sd_are_recovered() {
 }
 
 #[test]
+fn a_shared_sd_takes_the_floor_of_a_band_throughout() {
+    let y = json!({ "name": "y", "family": "gaussian", "mean": [0, 50], "sd": [0.01, 3] });
+    let (folder, mut table) =
+        (simulated(&two_states(json!([y])), "--length 600"), String::from("y\n"));
+    for row in &cells(&folder.read("data.csv"))[1..] {
+        let value: f64 = row[3].parse().unwrap();
+        table += &format!("{}\n", if row[2] == "2" { value.round() } else { value });
+    }
+    folder.write("data.csv", table);
+    let [own, shared] = ["", "--shared sd"].map(|options| {
+        folder.json(&format!("evidence data.csv --max-time 0 {options}"), 3)["priors"]["channels"]
+            [0]
+        .take()
+    });
+    assert!(shared["band"].is_null() && own["floor"] != shared["floor"]);
+    assert_eq!(shared["floor"], own["band"]["floor"]);
+}
+
+#[test]
 fn lags_are_recovered_and_first_values_are_counted() {
     let y = json!({ "name": "y", "family": "gaussian", "mean": [0, 4], "sd": [1, 1], "lag1": 0.5 });
     let folder = simulated(&with_terms(json!([y])), "--sequences 3 --length 150");
