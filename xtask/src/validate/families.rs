@@ -3,8 +3,8 @@
 use hmm_core::{Engine, Panel};
 use rand::RngExt;
 
-use super::Trial;
 use super::data::Data;
+use super::{Trial, estimates};
 use crate::Result;
 use crate::markdown::header;
 
@@ -161,22 +161,27 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
         println!("\nThis study needs a folder of reference data.");
         return Ok(());
     }
-    header("Case | Families | K | Tool | Its maximum | Ours | Verdict");
+    header("Case | Families | K | Tool | Its maximum | Ours | Ours at its estimates | Verdict");
     let plain = MAXIMA.map(|(data, states, tool, expected)| (data.0, data, states, tool, expected));
     for (case, data, states, tool, expected) in plain.into_iter().chain(WITH_TERMS) {
         let (mut panel, model) = data.read(trial)?;
         if tool == LOOKS_BACK && !model.terms().transition.is_empty() {
             panel = one_row_later(panel)?;
         }
-        let engine = Engine::new(panel, &model)?;
+        let mut engine = Engine::new(panel, &model)?;
+        let theirs = estimates::of(case, &model)?.map(|theirs| engine.log_likelihood(&theirs));
         let evidence = trial.cap().evidence(&engine, states..=states, trial.rng.random())?;
         let found = evidence.states[0].max_log_likelihood.unwrap_or(f64::NAN);
         let names: Vec<_> =
             engine.model().slots().iter().map(|slot| slot.family().name()).collect();
-        let (names, verdict) =
-            (names.join(", "), trial.judge((found - expected).abs() <= TOLERANCE));
+        let is_close = |value: f64| (value - expected).abs() <= TOLERANCE;
+        // Where the tool stopped at a lower maximum, the two must agree there.
+        let agrees = theirs
+            .map_or(is_close(found), |theirs| is_close(theirs) && found > expected - TOLERANCE);
+        let (names, verdict) = (names.join(", "), trial.judge(agrees));
+        let theirs = theirs.map_or(String::new(), |theirs| format!("{theirs:.4}"));
         println!(
-            "| `{case}` | {names} | {states} | {tool} | {expected:.4} | {found:.4} | {verdict} |"
+            "| `{case}` | {names} | {states} | {tool} | {expected:.4} | {found:.4} | {theirs} | {verdict} |"
         );
     }
     Ok(())

@@ -5,6 +5,7 @@ mod calibration;
 mod capped;
 mod data;
 mod errors;
+mod estimates;
 mod families;
 mod parallel;
 mod readers;

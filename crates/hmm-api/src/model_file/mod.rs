@@ -46,7 +46,7 @@ impl ModelFile {
 
     /// The text of the model file for parameters fitted to `data`.
     pub fn text(data: &Dataset, model: &Model, parameters: &Parameters) -> String {
-        let document = writing::document(data, model, parameters);
+        let document = writing::document(data, model, &model.without_floors(parameters));
         serde_json::to_string_pretty(&document).expect("every key is text") + "\n"
     }
 }

@@ -171,7 +171,14 @@ impl Model {
                 Correlation::MAX_CHANNELS
             ));
         };
-        let correlation = Correlation { channels: channels.to_vec(), means, first: self.width() };
+        let floor = |&channel: &usize| {
+            let mut narrowest = [0.0; 2];
+            self.slots[channel].family.from_free(&[0.0, f64::NEG_INFINITY], &mut narrowest);
+            narrowest[1]
+        };
+        let floors = channels.iter().map(floor).collect();
+        let correlation =
+            Correlation { channels: channels.to_vec(), means, floors, first: self.width() };
         let shared = vec![false; correlation.entries().count()];
         self.push(Law::Correlation(correlation), None, shared);
         Ok(())

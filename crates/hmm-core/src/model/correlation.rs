@@ -3,11 +3,13 @@
 //! The channels keep their own families, and the correlations add the log of the joint density over the
 //! product of the marginal ones. The prior is uniform over correlation matrices, and the coordinates are
 //! the inverse hyperbolic tangents of partial correlations (Lewandowski, Kurowicka and Joe, 2009).
+//!
+//! They hold for the variance above each channel's floor. So no channel is narrower than its floor given the
+//! others either, and rounded values that fall on a line make no state.
 
 use std::f64::consts::LN_2;
 
 use nalgebra::{DMatrix, DVector};
-use rustc_hash::FxHashMap;
 use statrs::function::beta::ln_beta;
 
 use crate::simd::{combine, dots, on_vectors};
@@ -19,6 +21,8 @@ pub(crate) struct Correlation {
     pub channels: Vec<usize>,
     /// The place of each channel's mean in a state's emission. Its sd follows.
     pub means: Vec<usize>,
+    /// Each channel's smallest sd.
+    pub floors: Vec<f64>,
     /// The place of the first correlation there.
     pub first: usize,
 }
@@ -141,12 +145,29 @@ impl Correlation {
         }
     }
 
+    /// The share of a channel's sd that the correlations concern.
+    fn above_floor(&self, emission: &[f64], index: usize) -> f64 {
+        (1.0 - (self.floors[index] / emission[self.means[index] + 1]).powi(2))
+            .max(f64::EPSILON)
+            .sqrt()
+    }
+
+    /// The correlations of the values themselves.
+    pub fn observed(&self, emission: &[f64]) -> Vec<f64> {
+        let entries = self.entries().zip(&emission[self.first..]);
+        entries
+            .map(|((row, column), own)| {
+                own * self.above_floor(emission, row) * self.above_floor(emission, column)
+            })
+            .collect()
+    }
+
     fn everyone(&self) -> u64 {
         u64::MAX >> (Self::MAX_CHANNELS - self.channels.len())
     }
 
     fn pattern(&self, emission: &[f64], present: u64) -> Pattern {
-        let mut matrix = self.symmetric(&emission[self.first..], 1.0);
+        let mut matrix = self.symmetric(&self.observed(emission), 1.0);
         for (row, column) in self.entries() {
             if present >> row & present >> column & 1 == 0 {
                 (matrix[(row, column)], matrix[(column, row)]) = (0.0, 0.0);
@@ -189,26 +210,31 @@ impl Correlation {
             self.means.len(),
             self.channels.iter().zip(&self.means).map(score),
         );
-        let scores = self.factor(&emission[self.first..]) * scores;
+        let scores = self.factor(&self.observed(emission)) * scores;
         for ((&channel, &mean), score) in self.channels.iter().zip(&self.means).zip(&scores) {
             values[channel] = emission[mean] + emission[mean + 1] * score;
         }
     }
 
-    /// Visits the cells that have several channels but not all, with their standard scores.
+    /// Visits the cells that have several channels but not all, a pattern at a time, with their standard
+    /// scores in a column each.
     fn for_each_partial(
         &self,
         emission: &[f64],
         cells: &Standardised,
-        mut visit: impl FnMut(usize, DVector<f64>, &Pattern),
+        mut visit: impl FnMut(&[usize], DMatrix<f64>, Pattern),
     ) {
-        let (mut patterns, everyone) = (FxHashMap::default(), self.everyone());
-        for (cell, &bits) in cells.present.iter().enumerate() {
-            if bits != everyone && bits & bits.wrapping_sub(1) != 0 {
-                let pattern = patterns.entry(bits).or_insert_with(|| self.pattern(emission, bits));
-                let scores = cells.scores.iter().map(|scores| scores[cell]);
-                visit(cell, DVector::from_iterator(self.channels.len(), scores), pattern);
-            }
+        let (present, everyone) = (&cells.present, self.everyone());
+        let is_partial = |&cell: &usize| {
+            present[cell] != everyone && present[cell] & present[cell].wrapping_sub(1) != 0
+        };
+        let mut partial: Vec<usize> = (0..present.len()).filter(is_partial).collect();
+        partial.sort_by_key(|&cell| present[cell]);
+        for alike in partial.chunk_by(|&a, &b| present[a] == present[b]) {
+            let scores = DMatrix::from_fn(self.channels.len(), alike.len(), |row, at| {
+                cells.scores[row][alike[at]]
+            });
+            visit(alike, scores, self.pattern(emission, present[alike[0]]));
         }
     }
 
@@ -231,8 +257,12 @@ impl Correlation {
                 },
             );
         }
-        self.for_each_partial(emission, &cells, |cell, z, pattern| {
-            out[cell] -= pattern.half_log_determinant + 0.5 * z.dot(&(&pattern.inverse * &z - &z));
+        self.for_each_partial(emission, &cells, |alike, z, pattern| {
+            let pulls = &pattern.inverse * &z - &z;
+            for (at, &cell) in alike.iter().enumerate() {
+                out[cell] -=
+                    pattern.half_log_determinant + 0.5 * z.column(at).dot(&pulls.column(at));
+            }
         });
     }
 
@@ -274,20 +304,24 @@ impl Correlation {
                     if is_whole { (pulls[cell] - cells.scores[row][cell]) * per_sd } else { 0.0 };
             }
         }
-        self.for_each_partial(emission, &cells, |cell, z, pattern| {
-            for (row, pull) in (&pattern.inverse * &z - &z).iter().enumerate() {
-                if let Some(score) = by_cell[self.channels[row]].get_mut(cell) {
-                    *score += pull / emission[self.means[row] + 1];
+        self.for_each_partial(emission, &cells, |alike, z, pattern| {
+            let (pulls, mut weighted) = (&pattern.inverse * &z - &z, z.clone());
+            for (at, &cell) in alike.iter().enumerate() {
+                weighted.column_mut(at).scale_mut(weights[cell]);
+                for (row, &channel) in self.channels.iter().enumerate() {
+                    if let Some(score) = by_cell[channel].get_mut(cell) {
+                        *score += pulls[(row, at)] / emission[self.means[row] + 1];
+                    }
                 }
             }
-            let sums = &z * weights[cell];
+            let own: f64 = alike.iter().map(|&cell| weights[cell]).sum();
             self.add_scores(
                 emission,
-                pattern,
-                (weights[cell], &sums, &(&sums * z.transpose())),
+                &pattern,
+                (own, &weighted.column_sum(), &(&weighted * z.transpose())),
                 scores,
             );
-            weight += weights[cell];
+            weight += own;
         });
         weight
     }
@@ -307,8 +341,15 @@ impl Correlation {
                 (pulled[(index, index)] - squares[(index, index)]) / emission[mean + 1];
         }
         let in_matrix = pulled * inverse - inverse * weight;
-        for (score, entry) in scores[self.first..].iter_mut().zip(self.entries()) {
-            *score += in_matrix[entry];
+        for ((row, column), place) in self.entries().zip(self.first..) {
+            let shares = [row, column].map(|index| self.above_floor(emission, index));
+            let in_own = in_matrix[(row, column)] * shares[0] * shares[1];
+            scores[place] += in_own;
+            for (index, share) in [row, column].into_iter().zip(shares) {
+                let sd = self.means[index] + 1;
+                scores[sd] += in_own * emission[place] * (self.floors[index] / share).powi(2)
+                    / emission[sd].powi(3);
+            }
         }
     }
 }

@@ -187,6 +187,19 @@ impl Model {
         })
     }
 
+    /// Parameters that give the same distribution where the families have no floors. A correlation holds
+    /// for the variance above the floors, so that of the values themselves is a little smaller.
+    pub fn without_floors(&self, parameters: &Parameters) -> Parameters {
+        let mut bare = parameters.clone();
+        if let Some((correlation, block)) = self.correlation() {
+            for emission in bare.parts_mut().emissions.chunks_exact_mut(self.width()) {
+                let observed = correlation.observed(emission);
+                emission[block.parameters()].copy_from_slice(&observed);
+            }
+        }
+        bare
+    }
+
     /// The largest number of states that it allows. Autoregressive noise lowers that.
     pub fn most_states(&self) -> usize {
         let power = 1 + self.terms.noise_order() as i32;
@@ -209,15 +222,6 @@ impl Model {
     /// The prior sd of each of a move's slopes, whose priors are normal about 0.
     pub fn pair_sds(&self) -> impl Iterator<Item = f64> + Clone {
         self.pair_effects.0.iter().map(|effect| effect.sd)
-    }
-
-    /// The prior sd of the coefficient at this place in an emission, if its prior is normal about 0.
-    pub fn effect_sd(&self, place: usize) -> Option<f64> {
-        let block = self.blocks.iter().find(|block| block.parameters.contains(&place))?;
-        let Law::Effects(Effects(effects)) = &block.law else { return None };
-        Some(&effects[place - block.parameters.start])
-            .filter(|own| !own.is_positive)
-            .map(|own| own.sd)
     }
 
     /// The place in [`Parameters::emission`] of each parameter that is an angle, and its whole turn.

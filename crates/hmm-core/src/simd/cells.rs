@@ -104,7 +104,6 @@ pub(crate) fn add_shifted(
 ) {
     let trials = if cells.trials.is_empty() { cells.values } else { cells.trials };
     dispatch!(VectorLevel::best().level, _ => {
-        let density = density;
         for ((total, &value), (&trials, &shift)) in out.iter_mut().zip(cells.values).zip(trials.iter().zip(shifts)) {
             let term = density(value, trials, shift);
             *total += only_if(!value.is_nan(), term);

@@ -12,7 +12,7 @@ use rand::RngExt;
 use statrs::function::gamma::ln_gamma;
 
 use crate::support::*;
-use crate::with_terms::{covariates, of_each_family, of_each_term};
+use crate::with_terms::{FLOOR, covariates, of_each_family, of_each_term};
 
 fn simulate(model: &Model, states: usize, lengths: &[usize], missing: f64) -> (Parameters, Panel) {
     let rng = &mut rng(states + lengths.len());
@@ -143,7 +143,12 @@ impl<'a> Definition<'a> {
         let covariance = DMatrix::from_fn(residuals.len(), residuals.len(), |row, column| {
             let (a, b) = (residuals[row.min(column)], residuals[row.max(column)]);
             let name = format!("channels {} and {}: correlation[{}]", a.0 + 1, b.0 + 1, state + 1);
-            a.2 * b.2 * self.named.get(&name).copied().unwrap_or(f64::from(row == column))
+            let above_floors = ((a.2 * a.2 - FLOOR * FLOOR) * (b.2 * b.2 - FLOOR * FLOOR)).sqrt();
+            if row == column {
+                a.2 * a.2
+            } else {
+                above_floors * self.named.get(&name).unwrap_or(&0.0)
+            }
         });
         let residuals = DVector::from_iterator(residuals.len(), residuals.iter().map(|own| own.1));
         let squares = residuals.dot(&(covariance.clone().try_inverse().unwrap() * &residuals));

@@ -7,6 +7,9 @@ use hmm_core::family::{Beta, Gamma, Linked, LogNormal, NegativeBinomial, Prior, 
 use hmm_core::{ChainPrior, ChannelTerms, Covariate, Family, Generator, Initial, Memory, Model};
 use hmm_core::{Slope, Terms, random};
 
+/// That of every Gaussian channel here.
+pub const FLOOR: f64 = 0.3;
+
 /// Two covariates and an exposure.
 pub fn covariates(steps: usize, rng: &mut Generator) -> Vec<Vec<f64>> {
     let mut column = |of: fn(f64) -> f64| (0..steps).map(|_| of(random::normal(rng))).collect();
@@ -20,7 +23,7 @@ fn both() -> Vec<Covariate> {
 }
 
 fn gaussian() -> Arc<dyn Family> {
-    Arc::new(Gaussian::new(0.5, 1.0, 4.0, 3.0).unwrap().with_floor(0.3).unwrap())
+    Arc::new(Gaussian::new(0.5, 1.0, 4.0, 3.0).unwrap().with_floor(FLOOR).unwrap())
 }
 
 fn memory(order: usize, is_shared: bool) -> Memory {

@@ -25,10 +25,7 @@ pub fn log_bayes_factor(
     let (states, mut places, mut log_prior) = (draws.first()?.states(), Vec::new(), 0.0);
     for variable in variables {
         let mut own: Vec<usize> = variable.elements.iter().map(|element| element.place).collect();
-        let sd = match variable.role {
-            Role::TransitionSlope(index) => model.pair_sds().nth(index)?,
-            _ => model.effect_sd(own.first()?.checked_sub(states * (states + 1))?)?,
-        };
+        let sd = model.prior_sd(variable)?;
         if let Role::InitialSlope(_) = variable.role {
             // Differences from the first state's slope have the covariance sd² (I + 1 1ᵀ).
             own.remove(0);

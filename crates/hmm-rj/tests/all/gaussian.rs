@@ -55,3 +55,21 @@ fn regimes_that_differ_only_in_variance_are_found_and_numbered_by_it() {
         }
     }
 }
+
+/// Many of the pairs are equal, which a state with a correlation of 1 would fit without bound.
+#[test]
+fn rounded_correlated_noise_has_one_state() {
+    let rng = &mut hmm_core::random::stream(1, &[]);
+    let mut normal = || hmm_core::random::normal(rng);
+    let pair = |_| {
+        let common = 2.0 * normal();
+        ((common + normal()).round(), (common + normal()).round())
+    };
+    let (first, second) = (0..600).map(pair).unzip();
+    let panel = Panel::new(&[600], [first, second].map(hmm_core::Channel::new).into()).unwrap();
+    let [first, second] = [0, 1].map(|channel| Gaussian::for_data(&panel, channel).unwrap());
+    let terms = hmm_core::Terms { correlated: vec![0, 1], ..Default::default() };
+    let model = Model::new(first).with_channel(second).with_terms(terms).unwrap();
+    let posterior = converge(panel, &model, &settings(1..=2, 0.05));
+    assert_eq!(posterior.selected, 1, "{:?}", posterior.states);
+}
