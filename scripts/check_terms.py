@@ -104,7 +104,7 @@ def by_hmm(program: str, values: np.ndarray, dose: np.ndarray, case: str, seed: 
     ids = np.repeat(np.arange(SEQUENCES), LENGTH)
     table = pd.DataFrame({"id": ids, "y": values.ravel(), "dose": dose.ravel()})
     term = ["--transition-on", "dose"] if case == "transitions" else ["--form", "subjects"]
-    options = "--id id --value y:gaussian --states 2 --json --quiet".split()
+    options = ["--id", "id", "--value", "y:gaussian", "--states", "2", "--json", "--quiet"]
     prior = "gaussian=" + ",".join(map(str, PRIOR))
     with tempfile.TemporaryDirectory() as place:
         data, run = Path(place, "data.csv"), Path(place, "run")
