@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, FamilyPrior, Support, Zeros};
+use hmm_core::family::{Bernoulli, Blend, FamilyPrior, Support};
 use hmm_core::{ChainPrior, Error, Family, Initial, Model, Terms};
 use hmm_data::{ChannelSchema, Dataset, Message, Remedy, Schema};
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,7 @@ impl ChannelPrior {
     fn family(&self, channel: &ChannelSchema) -> Result<Arc<dyn Family>, Error> {
         let own = self.own.build(channel.levels.len())?;
         let Some([a, b]) = self.zero else { return Ok(own) };
-        Ok(Arc::new(Zeros::new(own, Bernoulli::new(a, b)?)?))
+        Ok(Arc::new(Blend::zeros(own, Bernoulli::new(a, b)?)?))
     }
 
     fn describe(&self) -> String {
@@ -237,8 +237,10 @@ fn add_zeros(
         let family = channel.family.specimen();
         let has_zeros = || data.panel.channels()[index].values().contains(&0.0);
         let is_wanted = is_asked || family.support() == Support::Real && has_zeros();
-        channels
-            .push(ChannelPrior { own, zero: (is_wanted && Zeros::suit(family)).then_some(shapes) });
+        channels.push(ChannelPrior {
+            own,
+            zero: (is_wanted && Blend::takes_zeros(family)).then_some(shapes),
+        });
     }
     match channels.iter().any(|channel| channel.zero.is_some()) {
         false if is_asked => Err(Failure::Usage(Message::marked(

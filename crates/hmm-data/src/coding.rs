@@ -1,6 +1,6 @@
 //! Chooses each channel's family, and checks its cells against it.
 
-use hmm_core::family::Zeros;
+use hmm_core::family::Blend;
 
 use super::cell::Key;
 use super::column::{Gathered, PlaceOf, spelling_of};
@@ -253,7 +253,7 @@ impl Coder<'_> {
 
     fn check_bounds(&self, column: &Gathered, kind: FamilyKind) -> Result<()> {
         let family = kind.specimen();
-        let (has_zeros, [low, high]) = (Zeros::suit(family), family.bounds());
+        let (has_zeros, [low, high]) = (Blend::takes_zeros(family), family.bounds());
         let is_outside = |x: f64| !(x.is_nan() || family.supports(x, 1.0) || has_zeros && x == 0.0);
         let Some(cell) = column.cite_first(self.place_of, is_outside) else { return Ok(()) };
         let range = match family.period() {

@@ -22,10 +22,12 @@
 //! [`Gaussian::for_data`](hmm_core::family::Gaussian::for_data).
 //!
 //! [`fit()`] runs until it has converged. A [`Fit`] can also be stopped, continued and kept as a
-//! [`record`], and [`evidence()`] checks the answer by other means. The moves themselves are in [`jump`].
+//! [`record`], and [`evidence()`] checks the answer by other means. [`forms`] chooses what to add to
+//! a model. The moves themselves are in [`jump`].
 
 mod evidence;
 mod fit;
+pub mod forms;
 mod held_out;
 pub mod jump;
 pub mod record;

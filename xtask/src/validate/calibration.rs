@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Zeros};
+use hmm_core::family::{Bernoulli, Binomial, Blend, Categorical, Gaussian, Poisson, REGISTRY};
 use hmm_core::{
     ChainPrior, Channel, Engine, Generator, Initial, Model, Panel, Parameters, Role, Slot, random,
 };
@@ -162,7 +162,7 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
     for registration in REGISTRY.iter().filter(|registration| !registration.is_conjugate) {
         sound.push((registration.name, Model::from_families([registration.example(&[])])?, some));
     }
-    let zeros = Zeros::new(Arc::new(poisson), Bernoulli::default())?;
+    let zeros = Blend::zeros(Arc::new(poisson), Bernoulli::default())?;
     sound.push(("Poisson with zeros", Model::new(zeros), some));
     calibrate(trial, sound)
 }

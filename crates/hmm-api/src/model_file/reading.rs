@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Zeros};
+use hmm_core::family::{Bernoulli, Blend};
 use hmm_core::{
     ChainPrior, ChannelTerms, Covariate, Family, Memory, Model, Parameters, Role, Slope, Terms,
 };
@@ -163,8 +163,8 @@ impl Entry {
 
     fn family(&self, levels: usize) -> Result<Arc<dyn Family>, hmm_core::Error> {
         let family = self.family.registration().example_with(levels, &self.heaps)?;
-        if self.parameters.contains_key("zero") && Zeros::suit(&*family) {
-            return Ok(Arc::new(Zeros::new(family, Bernoulli::default())?));
+        if self.parameters.contains_key("zero") && Blend::takes_zeros(&*family) {
+            return Ok(Arc::new(Blend::zeros(family, Bernoulli::default())?));
         }
         Ok(family)
     }

@@ -13,6 +13,7 @@
 
 mod beta;
 mod binomial;
+mod blend;
 mod categorical;
 mod conjugate;
 pub(crate) mod coordinates;
@@ -31,10 +32,10 @@ mod resolution;
 mod saved;
 mod student;
 mod von_mises;
-mod zeros;
 
 pub use beta::Beta;
 pub use binomial::{Bernoulli, Binomial, Successes};
+pub use blend::Blend;
 pub use categorical::Categorical;
 pub use gamma::Gamma;
 pub use gaussian::{Band, Gaussian};
@@ -50,7 +51,6 @@ pub(crate) use resolution::mean_and_variance;
 pub use saved::FamilyPrior;
 pub use student::Student;
 pub use von_mises::VonMises;
-pub use zeros::Zeros;
 
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Pair, Poisson, Prior, REGISTRY, Support, VonMises, Zeros};
+use hmm_core::family::{Bernoulli, Blend, Pair, Poisson, Prior, REGISTRY, Support, VonMises};
 use hmm_core::{Cells, Family, Panel, random};
 use statrs::distribution::{self as outside, Continuous, ContinuousCDF, Discrete, DiscreteCDF};
 
@@ -20,7 +20,7 @@ fn families() -> Vec<Arc<dyn Family>> {
     let counts: Arc<dyn Family> = Arc::new(Poisson::new(4.0, 2.0).unwrap());
     let inner = all.iter().step_by(2).cloned().chain([counts]);
     let with_zeros =
-        inner.filter_map(|inner| Zeros::new(inner, Bernoulli::new(2.0, 5.0).unwrap()).ok());
+        inner.filter_map(|inner| Blend::zeros(inner, Bernoulli::new(2.0, 5.0).unwrap()).ok());
     let with_zeros: Vec<_> = with_zeros.map(|family| Arc::new(family) as Arc<dyn Family>).collect();
     [all, with_zeros].concat()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, Zeros};
+use hmm_core::family::{Bernoulli, Binomial, Blend, Categorical, Gaussian, Poisson};
 use hmm_core::family::{Beta, Gamma, Linked, LogNormal, NegativeBinomial, Prior, Student};
 use hmm_core::{ChainPrior, ChannelTerms, Covariate, Family, Generator, Initial, Memory, Model};
 use hmm_core::{Slope, Terms, random};
@@ -108,7 +108,7 @@ pub fn of_each_family() -> Vec<(&'static str, Model)> {
         Arc::new(Linked::<D, N>::new(Prior::new(numbers)).unwrap())
     }
     let zeros = |inner| {
-        Arc::new(Zeros::new(inner, Bernoulli::new(2.0, 6.0).unwrap()).unwrap()) as Arc<dyn Family>
+        Arc::new(Blend::zeros(inner, Bernoulli::new(2.0, 6.0).unwrap()).unwrap()) as Arc<dyn Family>
     };
     let real = |shared| ChannelTerms {
         noise: memory(1, false),
@@ -121,13 +121,21 @@ pub fn of_each_family() -> Vec<(&'static str, Model)> {
         linked::<Gamma, 2>(&[2.0, 0.3, 0.8, 0.3]),
         linked::<NegativeBinomial, 2>(&[3.0, 0.5, 4.0, 0.5]),
     );
-    let cases: [(_, Arc<dyn Family>, _); 10] = [
+    let cases: [(_, Arc<dyn Family>, _); 11] = [
         ("binomial", Arc::new(Binomial::new(3.0, 2.0).unwrap()), counts(&[])),
         ("categorical", Arc::new(Categorical::new(3, 2.0).unwrap()), sharing(&["prob"])),
         ("negbin", negbin.clone(), ChannelTerms { offset: Some(2), ..counts(&["size"]) }),
         ("negbin with zeros", zeros(negbin), counts(&["size"])),
         ("poisson with zeros", zeros(Arc::new(Poisson::new(4.0, 2.0).unwrap())), counts(&["zero"])),
         ("student", linked::<Student, 3>(&[0.0, 1.0, 1.0, 0.3, 6.0, 0.5]), real(&["df"])),
+        (
+            "strays",
+            Arc::new(
+                Blend::strays(gaussian(), Bernoulli::new(2.0, 20.0).unwrap(), [-9.0, 12.0])
+                    .unwrap(),
+            ),
+            real(&["stray"]),
+        ),
         ("gamma", gamma.clone(), real(&[])),
         ("gamma with zeros", zeros(gamma), real(&["zero"])),
         ("lognormal", linked::<LogNormal, 2>(&[0.0, 1.0, 0.5, 0.3]), real(&["sdlog"])),

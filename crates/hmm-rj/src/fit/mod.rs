@@ -123,6 +123,12 @@ impl Fit {
         Ok(Self::resume(engine, state))
     }
 
+    /// A fit that has done nothing yet, but for the search in `survey`.
+    pub(crate) fn knowing(mut self, survey: Survey) -> Self {
+        self.state.survey = survey;
+        self
+    }
+
     /// Continues from an intact checkpoint of a fit to the same data and model.
     pub fn resume(engine: Engine, checkpoint: Checkpoint) -> Self {
         let engine = engine.with_threads(rayon::current_num_threads() > checkpoint.settings.chains);

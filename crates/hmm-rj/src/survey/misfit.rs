@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hmm_core::{Engine, Generator, Parameters};
+use hmm_core::{Cells, Engine, Family, Generator, Parameters};
 use rand::RngExt;
 
 /// The lengths of the stretches tried: a stray value, a brief visit and a lasting one.
@@ -40,28 +40,37 @@ fn log_densities(engine: &Engine, emission: &[f64], steps: Range<usize>) -> Vec<
     densities
 }
 
-/// Moves `emission` to its mode given some steps, by Fisher scoring.
+/// Moves a family's parameters to their mode given weighted cells, by Fisher scoring.
+pub(crate) fn fit_family(family: &dyn Family, cells: Cells<'_>, weights: &[f64], own: &mut [f64]) {
+    let (mut free, mut step) = (vec![0.0; family.dimension()], vec![0.0; family.dimension()]);
+    let mut statistics = vec![0.0; family.statistics()];
+    family.to_free(own, &mut free);
+    for _ in 0..ITERATIONS {
+        statistics.fill(0.0);
+        family.accumulate(own, cells, weights, &mut statistics);
+        family.gradient(own, &statistics, &mut step);
+        family.precondition(own, &statistics, &mut step);
+        if step.iter().any(|step| !step.is_finite()) {
+            break;
+        }
+        free.iter_mut().zip(&step).for_each(|(free, step)| *free += step.clamp(-1.0, 1.0));
+        family.from_free(&free, own);
+        if step.iter().all(|step| step.abs() < TOLERANCE) {
+            break;
+        }
+    }
+}
+
+/// The same for every channel, given some steps.
 fn fit_emission(engine: &Engine, steps: Range<usize>, emission: &mut [f64]) {
     let weights = vec![1.0; steps.len()];
     for (slot, channel) in engine.model().slots().iter().zip(engine.panel().channels()) {
-        let (family, own) = (slot.family(), &mut emission[slot.parameters()]);
-        let (mut free, mut step) = (vec![0.0; family.dimension()], vec![0.0; family.dimension()]);
-        let mut statistics = vec![0.0; family.statistics()];
-        family.to_free(own, &mut free);
-        for _ in 0..ITERATIONS {
-            statistics.fill(0.0);
-            family.accumulate(own, channel.cells(steps.clone()), &weights, &mut statistics);
-            family.gradient(own, &statistics, &mut step);
-            family.precondition(own, &statistics, &mut step);
-            if step.iter().any(|step| !step.is_finite()) {
-                break;
-            }
-            free.iter_mut().zip(&step).for_each(|(free, step)| *free += step.clamp(-1.0, 1.0));
-            family.from_free(&free, own);
-            if step.iter().all(|step| step.abs() < TOLERANCE) {
-                break;
-            }
-        }
+        fit_family(
+            slot.family(),
+            channel.cells(steps.clone()),
+            &weights,
+            &mut emission[slot.parameters()],
+        );
     }
 }
 

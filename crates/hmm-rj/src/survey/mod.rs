@@ -5,12 +5,12 @@
 
 mod bridging;
 mod charting;
-mod misfit;
+pub(crate) mod misfit;
 mod odds;
-mod race;
+pub(crate) mod race;
 mod recall;
 mod search;
-mod starts;
+pub(crate) mod starts;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;

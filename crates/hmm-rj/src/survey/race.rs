@@ -48,7 +48,7 @@ pub(super) fn subsample(engine: &Engine, states: usize, rng: &mut Generator) -> 
 }
 
 /// Climbs from each start for at most `iterations`.
-pub(super) fn climb_all(
+pub(crate) fn climb_all(
     starts: &[Parameters],
     iterations: usize,
     engine: &Engine,

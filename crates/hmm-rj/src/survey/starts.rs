@@ -54,7 +54,7 @@ pub(super) fn scattered(
 }
 
 /// `from` with the state `parent` divided in two, which differ in emission and in their moves.
-pub(super) fn divided(
+pub(crate) fn divided(
     model: &Model,
     from: &Parameters,
     parent: usize,
@@ -157,7 +157,7 @@ pub(super) fn seeded(
 }
 
 /// `from` without one of its states.
-pub(super) fn reduced(model: &Model, from: &Parameters, state: usize) -> Parameters {
+pub(crate) fn reduced(model: &Model, from: &Parameters, state: usize) -> Parameters {
     let mut start = from.clone();
     BirthDeath::remove(model, from, state, &mut start);
     start

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use hmm_core::family::{Bernoulli, Binomial, Categorical, Gaussian, Poisson, REGISTRY, Zeros};
+use hmm_core::family::{Bernoulli, Binomial, Blend, Categorical, Gaussian, Poisson, REGISTRY};
 use hmm_core::{ChainPrior, Channel, Engine, Initial, Model, Panel, Parameters, random};
 use hmm_mcmc::chart::{Chart, Pilot};
 use hmm_mcmc::mode::{Mode, Objective};
@@ -22,7 +22,7 @@ pub fn bernoulli() -> Model {
 pub fn registered() -> Vec<Model> {
     let others = || REGISTRY.iter().filter(|registration| !registration.is_conjugate);
     let plain = || others().map(|registration| registration.example(&[]));
-    let with_zeros = plain().filter_map(|inner| Zeros::new(inner, Bernoulli::default()).ok());
+    let with_zeros = plain().filter_map(|inner| Blend::zeros(inner, Bernoulli::default()).ok());
     let plain = plain().map(|family| Model::from_families([family]).unwrap());
     plain.chain(with_zeros.take(2).map(Model::new)).collect()
 }

@@ -10,31 +10,55 @@ use crate::{Cells, Error, Generator};
 /// The cells that are copied at a time, to hide their zeros from the inner family.
 const BATCH: usize = 256;
 
-/// Another family's values, or with the chance `zero` an exact 0.
-///
-/// For counts these are extra zeros. For positive values they are the only ones.
+/// Another family's values, or with some chance a value from elsewhere: an exact 0, or a stray one.
 #[derive(Clone, Debug)]
-pub struct Zeros {
+pub struct Blend {
     inner: Arc<dyn Family>,
     /// The prior and the coordinate of the chance, which comes after the inner family's.
     chance: Bernoulli,
+    /// The range that strays are uniform on; `None` for zeros.
+    strays: Option<[f64; 2]>,
     /// The inner family's numbers of parameters, coordinates and statistics.
     sizes: [usize; 3],
 }
 
-impl Zeros {
-    /// `inner` must give counts without trials, or positive values. `chance` holds the prior of `zero`.
-    pub fn new(inner: Arc<dyn Family>, chance: Bernoulli) -> Result<Self, Error> {
-        if !Self::suit(&*inner) {
+impl Blend {
+    fn new(inner: Arc<dyn Family>, chance: Bernoulli, strays: Option<[f64; 2]>) -> Self {
+        let sizes = [inner.names().len(), inner.dimension(), inner.statistics()];
+        Self { inner, chance, strays, sizes }
+    }
+
+    /// With the chance `zero`, whose prior `chance` holds, a value is 0. For counts without trials these are
+    /// extra zeros, and for positive values the only ones.
+    pub fn zeros(inner: Arc<dyn Family>, chance: Bernoulli) -> Result<Self, Error> {
+        if !Self::takes_zeros(&*inner) {
             let (what, allowed) = ("the lower bound of a family with zeros", "0, with no trials");
             return Err(Error::Range { what, allowed, value: inner.bounds()[0] });
         }
-        let sizes = [inner.names().len(), inner.dimension(), inner.statistics()];
-        Ok(Self { inner, chance, sizes })
+        Ok(Self::new(inner, chance, None))
+    }
+
+    /// With the chance `stray`, a value is uniform on `range`, whatever the state and any covariates.
+    pub fn strays(
+        inner: Arc<dyn Family>,
+        chance: Bernoulli,
+        range: [f64; 2],
+    ) -> Result<Self, Error> {
+        if !Self::takes_strays(&*inner) {
+            return Err(Error::Term(format!("the {} family takes no strays", inner.name())));
+        }
+        Error::check_positive("the width of the strays' range", range[1] - range[0])?;
+        Ok(Self::new(inner, chance, Some(range)))
+    }
+
+    /// Whether strays can be added to a family: it must give any real number, about a location.
+    pub fn takes_strays(family: &dyn Family) -> bool {
+        let is_unbounded = family.bounds() == [f64::NEG_INFINITY, f64::INFINITY];
+        family.support() == Support::Real && is_unbounded && family.regression().is_some()
     }
 
     /// Whether zeros can be added to a family.
-    pub fn suit(family: &dyn Family) -> bool {
+    pub fn takes_zeros(family: &dyn Family) -> bool {
         let is_counts = family.support() == Support::Counts && !family.needs_trials();
         is_counts || family.bounds() == [0.0, f64::INFINITY]
     }
@@ -50,7 +74,7 @@ impl Zeros {
 
     /// The values that the inner family could have given, with the others missing.
     fn visible(&self, values: &[f64]) -> Vec<f64> {
-        let hidden = if self.support() == Support::Counts { f64::NAN } else { 0.0 };
+        let hidden = if self.bounds()[0] == 0.0 { 0.0 } else { f64::NAN };
         values.iter().map(|&value| if value == hidden { f64::NAN } else { value }).collect()
     }
 
@@ -61,6 +85,23 @@ impl Zeros {
         let cells = Cells { values: &visible, trials: &[] };
         self.inner_regression().add_shifted_log_density(own, cells, shifts, &mut logs);
         let (zero, of_other) = (zero[0], (-zero[0]).ln_1p());
+        if let Some([low, high]) = self.strays {
+            let of_stray = (zero / (high - low)).ln().max(f64::MIN);
+            on_vectors(
+                #[inline(always)]
+                || {
+                    for ((log, share), &value) in logs.iter_mut().zip(&mut shares).zip(values) {
+                        let stray =
+                            if (value >= low) & (value <= high) { of_stray } else { f64::MIN };
+                        let usual = *log + of_other;
+                        let lesser = exp(-(usual - stray).abs());
+                        *log = only_if(!value.is_nan(), usual.max(stray) + ln(1.0 + lesser));
+                        *share = (if usual > stray { 1.0 } else { lesser }) / (1.0 + lesser);
+                    }
+                },
+            );
+            return (logs, shares);
+        }
         let is_counts = self.support() == Support::Counts;
         let scale =
             if is_counts { (of_other + self.inner.log_constant(0.0, 1.0)).exp() } else { 0.0 };
@@ -99,13 +140,14 @@ fn hide_zeros<'a>(values: &[f64], buffer: &'a mut [f64; BATCH]) -> Cells<'a> {
     Cells { values: &buffer[..values.len()], trials: &[] }
 }
 
-impl Family for Zeros {
+impl Family for Blend {
     fn name(&self) -> &'static str {
         self.inner.name()
     }
 
     fn names(&self) -> Vec<Name> {
-        [self.inner.names(), vec!["zero".into()]].concat()
+        [self.inner.names(), vec![if self.strays.is_some() { "stray" } else { "zero" }.into()]]
+            .concat()
     }
 
     fn dimension(&self) -> usize {
@@ -129,7 +171,7 @@ impl Family for Zeros {
     }
 
     fn cost(&self) -> f64 {
-        self.inner.cost() + 2.0
+        self.inner.cost() + if self.strays.is_some() { 9.0 } else { 2.0 }
     }
 
     fn is_informative(&self, value: f64) -> bool {
@@ -142,6 +184,14 @@ impl Family for Zeros {
     }
 
     fn add_log_density(&self, parameters: &[f64], cells: Cells<'_>, out: &mut [f64]) {
+        if self.strays.is_some() {
+            return self.add_shifted_log_density(
+                parameters,
+                cells,
+                &vec![0.0; cells.values.len()],
+                out,
+            );
+        }
         let ((own, zero), buffer) = (self.parts(parameters), &mut [0.0; BATCH]);
         let (of_zero, of_other) = (self.at_zero(parameters).0, (-zero[0]).ln_1p());
         for (values, out) in cells.values.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
@@ -163,6 +213,10 @@ impl Family for Zeros {
 
     /// Each 0 is shared between the two sources, as their probabilities say.
     fn accumulate(&self, parameters: &[f64], cells: Cells<'_>, weights: &[f64], sums: &mut [f64]) {
+        if self.strays.is_some() {
+            let [shifts, mut scores] = [(); 2].map(|()| vec![0.0; weights.len()]);
+            return self.accumulate_shifted(parameters, cells, &shifts, weights, sums, &mut scores);
+        }
         let ((own, zero), buffer) = (self.parts(parameters), &mut [0.0; BATCH]);
         let ((of_inner, of_chance), mut counts) = (sums.split_at_mut(self.sizes[2]), [0.0; 2]);
         for (values, weights) in cells.values.chunks(BATCH).zip(weights.chunks(BATCH)) {
@@ -282,26 +336,32 @@ impl Family for Zeros {
 
     fn draw_value(&self, parameters: &[f64], trials: f64, rng: &mut Generator) -> f64 {
         let (own, zero) = self.parts(parameters);
-        if rng.random::<f64>() < zero[0] { 0.0 } else { self.inner.draw_value(own, trials, rng) }
+        if rng.random::<f64>() >= zero[0] {
+            return self.inner.draw_value(own, trials, rng);
+        }
+        self.strays.map_or(0.0, |[low, high]| rng.random_range(low..high))
     }
 
     fn moments(&self, parameters: &[f64], trials: f64) -> (f64, f64) {
         let (own, zero) = self.parts(parameters);
         let (mean, variance) = self.inner.moments(own, trials);
-        ((1.0 - zero[0]) * mean, (1.0 - zero[0]) * (variance + zero[0] * mean * mean))
+        let [low, high] = self.strays.unwrap_or_default();
+        let (gap, spread) = (mean - low.midpoint(high), (high - low).powi(2) / 12.0);
+        (
+            mean - zero[0] * gap,
+            (1.0 - zero[0]) * (variance + zero[0] * gap * gap) + zero[0] * spread,
+        )
     }
 
     fn cdf(&self, parameters: &[f64], value: f64, trials: f64) -> f64 {
         let (own, zero) = self.parts(parameters);
-        if value < 0.0 {
-            0.0
-        } else {
-            zero[0] + (1.0 - zero[0]) * self.inner.cdf(own, value, trials)
-        }
+        let within = |[low, high]: [f64; 2]| ((value - low) / (high - low)).clamp(0.0, 1.0);
+        let other = self.strays.map_or(f64::from(value >= 0.0), within);
+        zero[0] * other + (1.0 - zero[0]) * self.inner.cdf(own, value, trials)
     }
 }
 
-impl Regression for Zeros {
+impl Regression for Blend {
     fn link(&self) -> Link {
         self.inner_regression().link()
     }

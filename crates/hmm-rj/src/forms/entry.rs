@@ -1,0 +1,116 @@
+//! One form in the screen: its best mode at each K, and Laplace's approximation there.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use hmm_core::{Engine, Generator, Parameters, simplex};
+use hmm_mcmc::chart::MAX_DIMENSION;
+use hmm_mcmc::mode::Mode;
+use hmm_mcmc::{Stop, Stopped, Workspace};
+
+use super::DEPARTURE_ODDS;
+use crate::survey::{Survey, race, starts};
+
+/// The most states of the last K that are divided to start the next.
+const DIVISIONS: usize = 3;
+/// Every start climbs for so many iterations, and the best goes on for so many.
+const HEAT: usize = 12;
+const FINAL: usize = 80;
+/// A mode must be this much higher than the one known to replace it.
+const GAIN: f64 = 0.5;
+
+pub(super) struct Entry {
+    pub departures: Vec<usize>,
+    pub engine: Engine,
+    pub log_constant: f64,
+    pub allowed: RangeInclusive<usize>,
+    /// The best mode at each K tried, with its log evidence.
+    pub modes: BTreeMap<usize, (Mode, f64)>,
+    /// The full search, once it has had one.
+    pub survey: Option<Survey>,
+}
+
+impl Entry {
+    fn allowed_masses(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.modes.range(self.allowed.clone()).map(|(&states, own)| (states, own.1))
+    }
+
+    /// The log evidence, summed over the allowed K.
+    pub fn log_evidence(&self) -> f64 {
+        simplex::normalize_logs(&mut self.allowed_masses().map(|own| own.1).collect::<Vec<_>>())
+            + self.log_constant
+    }
+
+    pub fn log_prior(&self) -> f64 {
+        self.departures.len() as f64 * DEPARTURE_ODDS.ln()
+    }
+
+    /// The log of its posterior probability, up to a constant.
+    pub fn score(&self) -> f64 {
+        self.log_evidence() + self.log_prior()
+    }
+
+    /// The allowed K with the most evidence.
+    pub fn favourite(&self) -> usize {
+        self.allowed_masses()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map_or(*self.allowed.start(), |best| best.0)
+    }
+
+    pub fn best(&self, states: usize) -> Option<&Parameters> {
+        self.modes.get(&states).map(|own| &own.0.parameters)
+    }
+
+    /// The smallest K past its favourite, or among those that are not allowed, that it has not tried.
+    pub fn untried(&self) -> Option<usize> {
+        let first = self.allowed_masses().next().map_or(1, |_| self.favourite());
+        let next = (first..).find(|states| !self.modes.contains_key(states))?;
+        let is_rising = next <= *self.allowed.start() || next == first + 1;
+        (is_rising && next <= *self.allowed.end()).then_some(next)
+    }
+
+    /// What the state before `states` added to the log evidence; infinite if that is not known.
+    pub fn last_gain(&self, states: usize) -> f64 {
+        let mass = |back: usize| Some(self.modes.get(&states.checked_sub(back)?)?.1);
+        mass(1).zip(mass(2)).map_or(f64::INFINITY, |(last, before)| last - before)
+    }
+
+    /// Starts at this K from its own modes with one state fewer and one more.
+    pub fn own_starts(&self, states: usize, rng: &mut Generator) -> Vec<Parameters> {
+        let (model, mut found) = (self.engine.model(), Vec::new());
+        if let Some(smaller) = self.best(states - 1) {
+            let first = rand::RngExt::random_range(rng, 0..states - 1);
+            let parents = (first..).take(DIVISIONS.min(states)).map(|parent| parent % (states - 1));
+            found.extend(parents.map(|parent| starts::divided(model, smaller, parent, rng)));
+        }
+        if let Some(larger) = self.best(states + 1) {
+            found.extend((0..=states).map(|state| starts::reduced(model, larger, state)));
+        }
+        found
+    }
+
+    /// Climbs from starts with `states` states, and keeps the result if it is the best there yet.
+    pub fn try_starts(&mut self, starts: &[Parameters], stop: Stop<'_>) -> Result<(), Stopped> {
+        let heat = race::climb_all(starts, HEAT, &self.engine, stop)?;
+        let Some(leader) = heat.into_iter().max_by(|a, b| a.height.total_cmp(&b.height)) else {
+            return Ok(());
+        };
+        let mode = race::climb_all(&[leader.parameters], FINAL, &self.engine, stop)?.remove(0);
+        self.keep(mode, stop)
+    }
+
+    pub fn keep(&mut self, mode: Mode, stop: Stop<'_>) -> Result<(), Stopped> {
+        let (states, size) = (mode.states(), self.engine.model().dimension(mode.states()));
+        if self.modes.get(&states).is_some_and(|known| known.0.height + GAIN > mode.height) {
+            return Ok(());
+        }
+        let mass = match mode.height.is_finite() && size <= MAX_DIMENSION {
+            true => mode.rough_mass(&mut Workspace::new(&self.engine), stop)?,
+            false => {
+                mode.height - 0.5 * size as f64 * self.engine.panel().observations().max(1.0).ln()
+            }
+        };
+        self.modes.insert(states, (mode, mass.max(f64::NEG_INFINITY)));
+        Ok(())
+    }
+}

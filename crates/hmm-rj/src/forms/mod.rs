@@ -1,0 +1,250 @@
+//! The choice of form: which departures from a base model the data call for, with K unknown.
+//!
+//! A model pays with extra states for whatever its emissions lack. So departures are added and dropped
+//! one at a time, each form scored by Laplace's approximation at its modes. Only forms that could matter
+//! and that disagree about K are then weighed accurately.
+
+mod entry;
+mod screen;
+mod transfer;
+
+use hmm_core::{Engine, Error, Model, Panel, Parameters, simplex};
+use hmm_mcmc::Stop;
+use serde::{Deserialize, Serialize};
+
+use self::entry::Entry;
+use self::screen::Screen;
+use crate::survey::Survey;
+use crate::{Fit, Settings, StateProbability, evidence};
+
+/// The prior odds of a form with one more departure. With eight on offer, the base has about half of the prior.
+pub const DEPARTURE_ODDS: f64 = 0.1;
+/// A form this many nats below the best is left unweighed, which allows for the errors of the screen.
+const CONTENDS: f64 = 5.0;
+const MOST_CONTENDERS: usize = 3;
+/// A contender is weighed from one state fewer than its best to so many more, and to this precision.
+const MORE_STATES: usize = 2;
+const PRECISION: f64 = 0.05;
+
+/// The model of one form.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// The model. All forms must set the same values aside as heaps.
+    pub model: Model,
+    /// What to add to its log-likelihood to put it on the base's scale, as where it has a mass and the base
+    /// a density. Values that its memory takes only as regressors are allowed for already.
+    pub log_constant: f64,
+}
+
+/// The forms on offer.
+#[derive(Clone, Copy)]
+pub struct Menu<'a> {
+    /// The number of departures. A form is a rising list of their places, and the base is the empty one.
+    pub departures: usize,
+    /// The model of a form; `None` if its departures do not go together.
+    pub build: &'a (dyn Fn(&[usize]) -> Option<Candidate> + Sync),
+}
+
+/// What the data say of one form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WeighedForm {
+    /// Its departures.
+    pub departures: Vec<usize>,
+    /// Its posterior probability among the forms that were tried.
+    pub probability: f64,
+    /// Its log evidence summed over K, less the base's.
+    pub log_bayes_factor: f64,
+    /// Its most probable K.
+    pub selected: usize,
+    /// P(K | y) under it, if it was weighed accurately. Otherwise its figures are good to a few nats.
+    pub states: Option<Vec<StateProbability>>,
+}
+
+/// The forms that were tried.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forms {
+    /// The one to fit and show comes first, and then the others by their probability. The base is among them.
+    pub forms: Vec<WeighedForm>,
+    /// Whether the data were so large that a sample of them decided.
+    pub is_sampled: bool,
+    /// Whether the choice ran to its end.
+    pub is_complete: bool,
+}
+
+impl Forms {
+    /// P(K | y) averaged over the forms, given `shown`, which is that of a fit of the first. A form that was
+    /// not weighed accurately has next to no probability or agrees with the first on K, and counts as that one.
+    pub fn average(&self, shown: &[StateProbability]) -> Vec<StateProbability> {
+        let others = self.forms[1..]
+            .iter()
+            .filter_map(|form| Some((form.probability, form.states.as_ref()?)));
+        let average = |own: &StateProbability| {
+            let (mut probability, mut share, mut variance) = (0.0, 1.0, 0.0);
+            for (weight, states) in others.clone() {
+                let state = states.iter().find(|state| state.k == own.k);
+                let (theirs, error) =
+                    state.map_or((0.0, 0.0), |state| (state.probability, state.mcse));
+                let of_weight = weight * (1.0 - weight) * WEIGHT_ERROR * (theirs - own.probability);
+                (probability, share) = (probability + weight * theirs, share - weight);
+                variance += (weight * error).powi(2) + of_weight.powi(2);
+            }
+            let (probability, mcse) =
+                (probability + share * own.probability, variance.sqrt().hypot(share * own.mcse));
+            StateProbability { k: own.k, probability, mcse }
+        };
+        shown.iter().map(average).collect()
+    }
+}
+
+/// About the error of the log odds of two forms that were weighed accurately.
+const WEIGHT_ERROR: f64 = 0.15;
+
+/// The result of [`choose_form`].
+#[derive(Clone, Debug)]
+pub struct Chosen {
+    /// The forms.
+    pub forms: Forms,
+    survey: Option<Survey>,
+}
+
+impl Chosen {
+    /// A fit of the first form, for which `engine` must be. It goes on from the search that chose it.
+    pub fn fit(self, engine: Engine, settings: &Settings) -> Result<Fit, Error> {
+        Ok(Fit::new(engine, settings)?.knowing(self.survey.unwrap_or_default()))
+    }
+}
+
+/// Finds the forms that the data call for. `report` hears which is being worked on. If `stop` ends it early,
+/// the result holds what is known by then.
+///
+/// Of the settings, it uses the range of K and the seed.
+pub fn choose_form(
+    panel: &Panel,
+    menu: Menu<'_>,
+    settings: &Settings,
+    stop: Stop<'_>,
+    report: &(dyn Fn(&[usize]) + Sync),
+) -> Result<Chosen, Error> {
+    let mut screen = Screen::new(panel, menu, settings, stop, report)?;
+    let is_complete = screen.run(&[]).and_then(|()| screen.confirm()).is_ok();
+    let is_sampled = screen.is_sampled;
+    let mut ranked: Vec<(Entry, Weight)> =
+        screen.into_ranked().into_iter().map(Weight::rough).collect();
+    let best = ranked[0].0.score();
+    let count =
+        ranked.iter().take(MOST_CONTENDERS).filter(|own| own.0.score() >= best - CONTENDS).count();
+    let disagree = ranked[..count].iter().any(|own| own.1.selected != ranked[0].1.selected);
+    for (entry, weight) in ranked[..count].iter_mut().filter(|_| disagree && !is_sampled) {
+        report(&entry.departures);
+        *weight = Weight::accurate(entry, settings, stop)?.unwrap_or(weight.clone());
+    }
+    let mut forms = tabulate(&ranked);
+    let shown = most_telling(&forms);
+    let survey = ranked[shown].0.survey.take();
+    let first = forms.remove(shown);
+    forms.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    forms.insert(0, first);
+    Ok(Chosen { forms: Forms { forms, is_sampled, is_complete: is_complete && !stop() }, survey })
+}
+
+/// The screen alone, which tells whether some form is decisively better than a base that has been fitted.
+/// `modes` are the base's best parameters at some numbers of states.
+pub fn screen_forms(
+    panel: &Panel,
+    menu: Menu<'_>,
+    modes: &[Parameters],
+    settings: &Settings,
+    stop: Stop<'_>,
+) -> Result<Forms, Error> {
+    let mut screen = Screen::new(panel, menu, settings, stop, &|_| ())?;
+    let (is_complete, is_sampled) = (screen.run(modes).is_ok(), screen.is_sampled);
+    let ranked: Vec<_> = screen.into_ranked().into_iter().map(Weight::rough).collect();
+    Ok(Forms { forms: tabulate(&ranked), is_sampled, is_complete })
+}
+
+/// A form's evidence, summed over K.
+#[derive(Clone)]
+struct Weight {
+    log_evidence: f64,
+    selected: usize,
+    states: Option<Vec<StateProbability>>,
+}
+
+impl Weight {
+    fn rough(entry: Entry) -> (Entry, Self) {
+        let weight =
+            Self { log_evidence: entry.log_evidence(), selected: entry.favourite(), states: None };
+        (entry, weight)
+    }
+
+    /// `None` if some K could not be weighed.
+    fn accurate(entry: &Entry, settings: &Settings, stop: Stop<'_>) -> Result<Option<Self>, Error> {
+        let (least, most) = entry.allowed.clone().into_inner();
+        let states = least.max(entry.favourite() - 1)..=most.min(entry.favourite() + MORE_STATES);
+        let found = evidence(
+            &entry.engine,
+            &Settings { states, precision: PRECISION, ..settings.clone() },
+            stop,
+            |_| (),
+        )?;
+        let known = |own: &crate::StateEvidence| {
+            Some((
+                own.log_evidence?,
+                StateProbability { k: own.k, probability: own.probability?, mcse: own.mcse? },
+            ))
+        };
+        let known: Option<(Vec<f64>, Vec<StateProbability>)> =
+            found.states.iter().map(known).collect();
+        let Some((mut logs, states)) = known.filter(|_| found.converged) else { return Ok(None) };
+        let selected = states
+            .iter()
+            .max_by(|a, b| a.probability.total_cmp(&b.probability))
+            .map_or(least, |own| own.k);
+        Ok(Some(Self {
+            log_evidence: simplex::normalize_logs(&mut logs) + entry.log_constant,
+            selected,
+            states: Some(states),
+        }))
+    }
+}
+
+fn tabulate(ranked: &[(Entry, Weight)]) -> Vec<WeighedForm> {
+    let base =
+        ranked.iter().find(|own| own.0.departures.is_empty()).map_or(0.0, |own| own.1.log_evidence);
+    let mut shares: Vec<f64> =
+        ranked.iter().map(|(entry, weight)| entry.log_prior() + weight.log_evidence).collect();
+    // If nothing could be scored, the first is as good as any.
+    if !simplex::normalize_logs(&mut shares).is_finite() {
+        shares[0] = 1.0;
+    }
+    let form = |((entry, weight), probability): (&(Entry, Weight), f64)| WeighedForm {
+        departures: entry.departures.clone(),
+        probability,
+        log_bayes_factor: Some(weight.log_evidence - base)
+            .filter(|factor| factor.is_finite())
+            .unwrap_or(0.0),
+        selected: weight.selected,
+        states: weight.states.clone(),
+    };
+    ranked.iter().zip(shares).map(form).collect()
+}
+
+/// The form that gives most to the most probable K.
+fn most_telling(forms: &[WeighedForm]) -> usize {
+    let joint = |form: &WeighedForm, k: usize| {
+        let share = |states: &Vec<StateProbability>| {
+            states.iter().find(|state| state.k == k).map_or(0.0, |state| state.probability)
+        };
+        form.probability * form.states.as_ref().map_or(f64::from(form.selected == k), share)
+    };
+    let total = |k: usize| forms.iter().map(|form| joint(form, k)).sum::<f64>();
+    let k = forms
+        .iter()
+        .map(|form| form.selected)
+        .max_by(|&a, &b| total(a).total_cmp(&total(b)))
+        .unwrap_or(1);
+    (0..forms.len())
+        .rev()
+        .max_by(|&a, &b| joint(&forms[a], k).total_cmp(&joint(&forms[b], k)))
+        .unwrap_or(0)
+}
