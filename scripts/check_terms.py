@@ -142,7 +142,7 @@ def compare(program: str, case: str, seed: int) -> bool:
 def main() -> None:
     """Exits with status 1 if any comparison fails."""
     numpyro.enable_x64()
-    seed = int(sys.argv[2]) if len(sys.argv) > 2 else int(np.random.default_rng().integers(1e9))
+    seed = int(sys.argv[2]) if len(sys.argv) > 2 else int(np.random.default_rng().integers(10**9))
     print(f"Seed {seed}.\n\n| Case | Parameter | hmm: mean (sd) | NumPyro | Errors apart |")
     print("|---|---|--:|--:|--:|")
     results = [compare(sys.argv[1], case, seed) for case in ["transitions", "subjects"]]
