@@ -96,7 +96,7 @@ impl Context<'_> {
 /// One stretch of work: says when it must stop, and passes on its progress.
 pub(crate) struct Watch<'a> {
     pub started: Instant,
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
 }
 
 impl Watch<'_> {

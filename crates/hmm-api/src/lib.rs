@@ -38,6 +38,7 @@ mod commands;
 mod context;
 mod effects;
 mod failure;
+mod forms;
 mod json;
 mod model_file;
 mod output;
@@ -57,8 +58,10 @@ pub use commands::{
 pub use context::{Context, Event, Halt};
 pub use effects::{CovariateEvidence, Effect, Measure, Target};
 pub use failure::Failure;
+pub use forms::{Departure, Form, FormSummary, Rival};
 pub use hmm_data::{
-    Column, DataOptions, Dataset, FamilyKind, Frame, Message, NamedOption, Remedy, Table,
+    Column, DataOptions, Dataset, FamilyChoice, FamilyKind, Frame, Message, NamedOption, Remedy,
+    Table,
 };
 pub use hmm_rj::{Length, Sampler, Settings, Status};
 pub use json::write_json;
@@ -69,7 +72,7 @@ pub use report::{Report, k_trace_svg};
 pub use run::Run;
 pub use spec::{ModelSpec, Spec, fresh_seed};
 pub use summary::{CheckVerdict, ParameterSummary, Share, Summary};
-pub use terms::{Baseline, ForChannel, Form, TermOptions};
+pub use terms::{Baseline, ForChannel, TermOptions};
 pub use {hmm_core, hmm_data, hmm_mcmc, hmm_rj, hmm_sim, rayon};
 
 /// Compiles the README's example, which is the one above.

@@ -4,10 +4,11 @@ use std::hash::{BuildHasher, RandomState};
 
 use hmm_core::{ChainPrior, Initial, Model};
 use hmm_data::{DataOptions, Dataset, Message};
-use hmm_rj::Settings;
+use hmm_rj::{Sampler, Settings};
 use serde::{Deserialize, Serialize};
 
-use crate::priors::{GivenPrior, Priors};
+use crate::forms::{Base, Defaults, Departure};
+use crate::priors::GivenPrior;
 use crate::{Failure, Form, TermOptions};
 
 /// All that decides a fit, but for the table. The defaults are the command's, with seed 0.
@@ -28,7 +29,8 @@ pub struct Spec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSpec {
-    /// What is added to the named families.
+    /// The departures from the plain model. With no word, they are [`Form::Auto`], unless a family or a
+    /// prior is named or the sampler is the textbook's: then there are none.
     pub form: Vec<Form>,
     /// Covariates, memory, subject levels and shared parameters.
     pub terms: TermOptions,
@@ -52,14 +54,28 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
-    /// The families and priors that a fit of `data` would have, for use with [`hmm_rj`] itself. The
-    /// data must have been read with the [covariates](TermOptions::wanted) of the terms.
+    /// The model of `data` with the departures that are named here, for use with [`hmm_rj`] itself. The
+    /// data must have been read with the [covariates](TermOptions::wanted) of the terms, and for a
+    /// drift be [given the time](Dataset::with_drift).
     pub fn model_for(&self, data: &Dataset) -> Result<Model, Failure> {
-        Ok(self.priors_for(data)?.model(&data.schema)?)
+        let priors =
+            self.base(data, |_| false, &Defaults::default())?.priors(&self.departures())?;
+        Ok(priors.model(&data.schema)?)
     }
 
-    pub(crate) fn priors_for(&self, data: &Dataset) -> Result<Priors, Failure> {
-        Priors::resolve(self.chain()?, &self.priors, &self.form, &self.terms, data)
+    /// The departures that are named, in their order.
+    pub(crate) fn departures(&self) -> Vec<Departure> {
+        Departure::all().filter(|&departure| self.form.contains(&Form::With(departure))).collect()
+    }
+
+    /// The plain model of `data`, whose channels keep their families where `is_kept` says so.
+    pub(crate) fn base<'a>(
+        &'a self,
+        data: &'a Dataset,
+        is_kept: impl Fn(usize) -> bool,
+        defaults: &'a Defaults,
+    ) -> Result<Base<'a>, Failure> {
+        Base::new(data, self.chain()?, &self.priors, &self.terms, is_kept, defaults)
     }
 
     fn chain(&self) -> Result<ChainPrior, Failure> {
@@ -72,18 +88,51 @@ impl Spec {
     pub(crate) fn check(&self) -> Result<(), Failure> {
         self.settings.check().map_err(Failure::usage)?;
         let form = &self.model.form;
-        if form.contains(&Form::Plain) && form.iter().any(|&other| other != Form::Plain) {
-            return Err(Failure::Usage(Message::marked("`form plain` goes with no other form")));
+        for alone in [Form::Plain, Form::Auto] {
+            if form.contains(&alone) && form.iter().any(|&other| other != alone) {
+                let marked = format!("`form {}` goes with no other form", String::from(alone));
+                return Err(Failure::Usage(Message::marked(&marked)));
+            }
+        }
+        if self.is_auto() && self.settings.sampler == Sampler::Textbook {
+            return Err(Failure::Usage(Message::marked(
+                "`form auto` does not go with `sampler textbook`, which fits only the plain form",
+            )));
         }
         self.model.chain().map(drop)
     }
 
-    /// This spec, with the default range of K cut to what `model` allows.
-    pub(crate) fn within_reach_of(&self, model: &Model) -> Result<Self, Failure> {
-        let (mut spec, most) = (self.clone(), model.most_states());
-        let states = &mut spec.settings.states;
+    /// Whether the data are to choose the form.
+    pub(crate) fn is_auto(&self) -> bool {
+        if !self.model.form.is_empty() {
+            return self.model.form.contains(&Form::Auto);
+        }
+        let mut channels = 0..self.data.values.len().max(1);
+        !channels.any(|channel| self.data.names_family(channel))
+            && self.model.priors.is_empty()
+            && self.settings.sampler != Sampler::Textbook
+    }
+
+    /// The plain model of `data`, whose named families no departure changes.
+    pub(crate) fn base<'a>(
+        &'a self,
+        data: &'a Dataset,
+        defaults: &'a Defaults,
+    ) -> Result<Base<'a>, Failure> {
+        self.model.base(data, |channel| self.data.names_family(channel), defaults)
+    }
+
+    /// The settings, with the range of K cut to what `model` allows. A range of the user's own is cut only
+    /// for a model that the data chose.
+    pub(crate) fn within_reach_of(
+        &self,
+        model: &Model,
+        is_chosen: bool,
+    ) -> Result<Settings, Failure> {
+        let (mut settings, most) = (self.settings.clone(), model.most_states());
+        let states = &mut settings.states;
         if *states.end() > most {
-            if *states != Settings::default().states {
+            if *states != Settings::default().states && !is_chosen {
                 let order = model.terms().noise_order();
                 return Err(Failure::Usage(Message::marked(&format!(
                     "noise of order {order} allows at most {most} states; lower `states` or `ar`"
@@ -91,7 +140,7 @@ impl Spec {
             }
             *states = *states.start()..=most;
         }
-        Ok(spec)
+        Ok(settings)
     }
 }
 

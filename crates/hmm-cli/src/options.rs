@@ -43,8 +43,9 @@ struct ModelOptions {
     /// The number of states, or a range in which all are equally likely beforehand
     #[arg(long, value_name = "K|MIN..MAX", default_value = "1..10", value_parser = range)]
     states: RangeInclusive<usize>,
-    /// What to add to the named families: plain alone, or any of the others
-    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "plain")]
+    /// How the data depart from the plain model: auto or plain alone, or any of the others [default: auto;
+    /// plain if a family or a prior is named, or the sampler is textbook]
+    #[arg(long, value_name = "NAME,..", value_delimiter = ',')]
     form: Vec<Form>,
     /// Whether the first state has its own Dirichlet(1) distribution, or the stationary one
     #[arg(long, default_value = "free", value_parser = PossibleValuesParser::new(["free", "stationary"])

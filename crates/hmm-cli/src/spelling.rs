@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use clap::parser::ValueSource;
-use hmm_api::shell::command_line;
+use hmm_api::shell::{command_line, option_words};
 use hmm_api::{DataOptions, Message, NamedOption, Remedy};
 
 /// A message that offers no other data options.
@@ -67,12 +67,4 @@ pub fn without_data_options(all: clap::Command) -> Vec<String> {
 fn path_word(path: impl AsRef<Path>) -> String {
     let path = path.as_ref().to_string_lossy();
     if path.starts_with('-') && path != "-" { format!("./{path}") } else { path.into() }
-}
-
-/// The words that give an option its value, joined if the value could be taken for an option.
-fn option_words(option: &str, value: &str) -> Vec<String> {
-    match value.starts_with('-') {
-        true => vec![format!("{option}={value}")],
-        false => vec![option.into(), value.into()],
-    }
 }

@@ -6,8 +6,8 @@ use super::cell::Key;
 use super::column::{Gathered, PlaceOf, spelling_of};
 use super::error::{listed, misuse, quoted, refuse};
 use super::{
-    ChannelSchema, DataOptions, FamilyKind, Message, Request, Result, TableError, Trials, levels,
-    limits, number, suspects,
+    ChannelSchema, DataOptions, FamilyChoice, FamilyKind, Message, Request, Result, TableError,
+    Trials, levels, limits, number, suspects,
 };
 
 const NAME_THE_FAMILY: &str = "name the family, such as `family gaussian`";
@@ -28,7 +28,7 @@ impl Coder<'_> {
         column: &mut Gathered,
         channel_index: usize,
         name: &str,
-        own_family: Option<FamilyKind>,
+        own_family: Option<FamilyChoice>,
     ) -> Result<ChannelSchema> {
         let options = self.request.options;
         column.check_decimal_marks(self.semicolons)?;
@@ -40,7 +40,7 @@ impl Coder<'_> {
         let given = own_family.or(options.family);
         let mut channel =
             match self.request.schema.and_then(|schema| schema.channels.get(channel_index)) {
-                Some(saved) if given.is_some_and(|family| family != saved.family) => {
+                Some(saved) if given.is_some_and(|choice| !choice.admits(saved.family)) => {
                     misuse!("the model's channel {} is {}", quoted(&saved.name), saved.family)
                 }
                 Some(saved) => {
@@ -50,8 +50,10 @@ impl Coder<'_> {
                     saved.clone()
                 }
                 None => {
-                    let family =
-                        given.map_or_else(|| self.infer_family(column, channel_index), Ok)?;
+                    let family = match given {
+                        Some(choice) => choice.base(),
+                        None => self.infer_family(column, channel_index)?,
+                    };
                     let levels = self.levels(column, family)?;
                     // A time is a surer sign that a row is data.
                     if family.has_levels()
@@ -133,15 +135,13 @@ impl Coder<'_> {
         let mut message =
             Message::from(format!("{title} has whole numbers, which several families could fit."));
         for (case, family) in [
-            ("For counts", FamilyKind::POISSON),
-            ("For categories", FamilyKind::CATEGORICAL),
-            ("For measurements", FamilyKind::GAUSSIAN),
-            ("For successes out of N trials", FamilyKind::BINOMIAL),
+            ("For counts", FamilyChoice::Count),
+            ("For measurements", FamilyChoice::Real),
+            ("For categories", FamilyKind::CATEGORICAL.into()),
+            ("For successes out of N trials", FamilyKind::BINOMIAL.into()),
         ] {
-            let choose = |options: &mut DataOptions| match options.values.get_mut(channel_index) {
-                Some(value) => value.family = Some(family),
-                None => options.family = Some(family),
-            };
+            let choose =
+                |options: &mut DataOptions| *options.choice_mut(channel_index) = Some(family);
             message = message.then(self.request.suggest(case, choose));
         }
         Err(TableError::Data(message.then(Message::marked(" `trials N`"))))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::error::quoted;
 use super::limits;
 
-/// An emission family of the [`REGISTRY`]. The constants are those that a column's values can suggest.
+/// An emission family of the [`REGISTRY`].
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct FamilyKind(&'static Registration);
@@ -32,6 +32,23 @@ impl FamilyKind {
     pub const BINOMIAL: Self = Self::known("binomial");
     /// Measurements.
     pub const GAUSSIAN: Self = Self::known("gaussian");
+    /// Overdispersed counts.
+    pub const NEGATIVE_BINOMIAL: Self = Self::known("negbin");
+    /// Measurements with heavy tails.
+    pub const STUDENT: Self = Self::known("student");
+    /// Positive amounts.
+    pub const GAMMA: Self = Self::known("gamma");
+    /// Positive amounts with a long tail.
+    pub const LOGNORMAL: Self = Self::known("lognormal");
+    /// Angles in radians.
+    pub const VON_MISES: Self = Self::known("vonmises");
+    /// Angles in degrees.
+    pub const VON_MISES_DEGREES: Self = Self::known("vonmises_degrees");
+
+    /// Every family.
+    pub fn all() -> impl Iterator<Item = Self> {
+        REGISTRY.iter().map(Self)
+    }
 
     const fn known(name: &str) -> Self {
         Self(Registration::named(name).expect("it is registered"))
@@ -79,19 +96,6 @@ impl FamilyKind {
     /// Whether values are real numbers.
     pub fn is_real(self) -> bool {
         self.specimen().support() == Support::Real
-    }
-}
-
-#[cfg(feature = "clap")]
-impl clap::ValueEnum for FamilyKind {
-    fn value_variants<'a>() -> &'a [Self] {
-        static ALL: LazyLock<Vec<FamilyKind>> =
-            LazyLock::new(|| REGISTRY.iter().map(FamilyKind).collect());
-        &ALL
-    }
-
-    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-        Some(clap::builder::PossibleValue::new(self.0.name).help(self.0.about))
     }
 }
 

@@ -5,7 +5,7 @@ use super::covariate::{self, Planned};
 use super::error::{listed, misuse, quoted, refuse};
 use super::header::{Header, Naming};
 use super::table_row::{Numbering, TableRow};
-use super::{ColumnRange, DataOptions, FamilyKind, Request, Result, Schema, Trials, ValueColumn};
+use super::{ColumnRange, DataOptions, FamilyChoice, Request, Result, Schema, Trials, ValueColumn};
 use super::{Message, TableError, limits, suspects};
 
 /// The name of a channel whose column has none.
@@ -32,7 +32,7 @@ pub(super) trait Source {
 pub(super) struct ValueSource {
     pub column: usize,
     pub name: String,
-    pub family: Option<FamilyKind>,
+    pub family: Option<FamilyChoice>,
 }
 
 pub(super) enum Values {

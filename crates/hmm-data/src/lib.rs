@@ -20,6 +20,7 @@
 //! ```
 
 mod cell;
+mod choice;
 mod coding;
 mod column;
 mod covariate;
@@ -54,6 +55,7 @@ mod time;
 mod timeline;
 mod wide;
 
+pub use choice::FamilyChoice;
 pub use covariate::{Clock, Coding, CovariateSchema, Origin, Wanted};
 pub use dataset::{Counts, Dataset, Layout};
 use error::Result;

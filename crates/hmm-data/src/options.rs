@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::error::misuse;
-use super::{Decimal, FamilyKind, NamedOption, Result, Step, limits};
+use super::{Decimal, FamilyChoice, NamedOption, Result, Step, limits};
 
 /// How to read a table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,9 +31,9 @@ pub struct DataOptions {
     /// The column of whole-number frequencies: weight w counts as w copies of the sequence
     #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub weight: Option<String>,
-    /// The family of every channel that names none. Without it, the values decide
+    /// The family of every channel that names none, or the kind count or real. Without it, the values decide
     #[cfg_attr(feature = "clap", arg(long, value_name = "FAMILY", ignore_case = true))]
-    pub family: Option<FamilyKind>,
+    pub family: Option<FamilyChoice>,
     /// The trials of binomial values: a column, or one number for all
     #[cfg_attr(feature = "clap", arg(long, value_name = "COL|N"))]
     pub trials: Option<Trials>,
@@ -75,14 +75,14 @@ pub struct DataOptions {
 pub struct ValueColumn {
     /// The column's name.
     pub name: String,
-    /// The family, if one follows the name.
-    pub family: Option<FamilyKind>,
+    /// The family or the kind, if one follows the name.
+    pub family: Option<FamilyChoice>,
 }
 
 impl From<&str> for ValueColumn {
     /// Reads `NAME` or `NAME:FAMILY`. A colon that no family follows is part of the name.
     fn from(text: &str) -> Self {
-        match text.rsplit_once(':').map(|(name, family)| (name, FamilyKind::named(family))) {
+        match text.rsplit_once(':').map(|(name, family)| (name, FamilyChoice::parse(family))) {
             Some((name, Ok(family))) => Self { name: name.into(), family: Some(family) },
             _ => Self { name: text.into(), family: None },
         }
@@ -137,6 +137,21 @@ impl FromStr for Trials {
 }
 
 impl DataOptions {
+    /// What they say of a channel's family.
+    pub fn choice(&self, channel: usize) -> Option<FamilyChoice> {
+        self.values.get(channel).and_then(|value| value.family).or(self.family)
+    }
+
+    /// Where to say it for that channel alone.
+    pub fn choice_mut(&mut self, channel: usize) -> &mut Option<FamilyChoice> {
+        self.values.get_mut(channel).map_or(&mut self.family, |value| &mut value.family)
+    }
+
+    /// Whether they name a channel's family. A kind is not a name.
+    pub fn names_family(&self, channel: usize) -> bool {
+        matches!(self.choice(channel), Some(FamilyChoice::Named(_)))
+    }
+
     /// The options for new data: these, with a run's saved ones where these are silent.
     ///
     /// A new `--value` or `--wide` drops the saved family, weight and header settings, and a change of

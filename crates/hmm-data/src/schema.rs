@@ -49,6 +49,13 @@ impl Schema {
         Self { channels, step: None, covariates: Vec::new() }
     }
 
+    /// Gives each channel another family of its kind.
+    pub fn set_families(&mut self, families: &[FamilyKind]) {
+        for (channel, &family) in self.channels.iter_mut().zip(families) {
+            channel.family = family;
+        }
+    }
+
     /// The name of each of the panel's covariates.
     pub fn covariate_names(&self) -> Vec<String> {
         self.covariates.iter().flat_map(CovariateSchema::names).collect()

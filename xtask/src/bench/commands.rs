@@ -28,7 +28,8 @@ fn measure(bench: &Bench, case: Case) -> Result<Vec<Cost>> {
         false => Cost::Seconds(usage.seconds),
     };
     let (fit, summary) = desk.fit(&format!("{question} --warmup 50 --draws 50"))?;
-    let evidence = desk.run(&format!("evidence {data} {question} --seed {seed} --threads 1"))?;
+    let evidence =
+        desk.run(&format!("evidence {data} --form plain {question} --seed {seed} --threads 1"))?;
     let mut costs = vec![limited(fit), limited(evidence)];
 
     let time = |arguments: &str| desk.run(arguments).map(|usage| Cost::Seconds(usage.seconds));

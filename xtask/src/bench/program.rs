@@ -99,7 +99,7 @@ impl Desk {
         if self.path("run").exists() {
             fs::remove_dir_all(self.path("run"))?;
         }
-        Ok(format!("fit {} --seed {} --out run {options}", self.data, self.seed))
+        Ok(format!("fit {} --form plain --seed {} --out run {options}", self.data, self.seed))
     }
 
     fn summary(&self) -> Result<Summary> {

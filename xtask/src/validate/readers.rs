@@ -39,7 +39,7 @@ pub fn run(trial: &mut Trial<'_>) -> Result<()> {
             "--profile",
             if cfg!(debug_assertions) { "dev" } else { "release" },
         ])
-        .args(["--", "fit", "examples/geyser_binary.csv", "--quiet", "--seed"])
+        .args(["--", "fit", "examples/geyser_binary.csv", "--form", "plain", "--quiet", "--seed"])
         .args([&trial.rng.random::<u32>().to_string(), "--out"])
         .arg(&run)
         .stdout(Stdio::null())

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use hmm_core::Engine;
-use hmm_data::{Dataset, Table};
+use hmm_data::Table;
 use hmm_rj::Fit;
 
-use crate::run::{Folder, Run, memory};
-use crate::{Context, Event, Failure, Priors, Spec};
+use crate::forms::Defaults;
+use crate::run::{Folder, Run, Setup, memory};
+use crate::{Context, Event, Failure, Spec};
 
 /// The folder that a fit is saved in as it goes.
 #[derive(Clone, Copy, Debug)]
@@ -55,8 +55,10 @@ fn start(
         Some(Destination::Fresh) | None => None,
     };
     named.map_or(Ok(()), |(path, force)| Folder::check_vacant(path, force))?;
-    let (spec, data, priors, engine) = prepare(table, spec, context)?;
-    let mut run = Run::new(&spec, data, priors, Fit::new(engine, &spec.settings)?);
+    let defaults = Defaults::default();
+    let setup = Setup::read(table, spec, &defaults, context)?;
+    let fit = Fit::new(setup.engine.clone(), &setup.settings)?;
+    let mut run = Run::new(spec, setup, fit, defaults);
     let folder = match named {
         Some((path, force)) => Some(Folder::create(path, force)?),
         None => destination.map(|_| Folder::fresh()).transpose()?,
@@ -71,24 +73,6 @@ fn start(
     Ok(run)
 }
 
-/// Reads the table, settles the priors, and the range of K, and tells what it found.
-pub(super) fn prepare(
-    table: Table,
-    spec: &Spec,
-    context: &Context,
-) -> Result<(Spec, Dataset, Priors, Engine), Failure> {
-    let data = hmm_data::read_with(table, &spec.data, &spec.model.terms.wanted())?;
-    context.tell(Event::Read(&data));
-    let priors = spec.model.priors_for(&data)?;
-    let model = priors.model(&data.schema)?;
-    context.tell(Event::Priors(&priors.describe(&data.schema, &model)));
-    let spec = spec.within_reach_of(&model)?;
-    memory::check(&data.panel, &model, &spec.settings)?;
-    let engine = Engine::new(data.panel.clone(), &model)
-        .map_err(|error| Failure::from(error).citing(&data))?;
-    Ok((spec, data, priors, engine))
-}
-
 impl Run {
     /// Continues a fit that was stopped, or that made all its draws without converging. A saved run
     /// that has converged has its result files written again.
@@ -96,12 +80,13 @@ impl Run {
     /// Returns whether there was any sampling left to do.
     pub fn resume(&mut self, context: &Context) -> Result<bool, Failure> {
         context.on_pool(|| {
-            if self.is_done() {
+            if self.is_done() && !self.owes_screening() {
                 self.restore_results(context)?;
                 return Ok(false);
             }
             let folder = self.lock()?;
             let is_spent = self.fit.is_finished()
+                && !(self.owes_screening() && self.is_done())
                 && (self.has_its_results() || self.fit.settings().length.is_none());
             memory::check(&self.data.panel, self.model(), self.fit.settings())?;
             let is_exact = folder.as_ref().map_or(Ok(true), |folder| self.wake(folder))?;

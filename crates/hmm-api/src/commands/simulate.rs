@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use hmm_core::{Generator, random};
-use hmm_data::{Clock, DataOptions, Dataset, Message, Origin, Table, limits};
+use hmm_core::{Generator, Slope, random};
+use hmm_data::{Clock, CovariateSchema, DataOptions, Dataset, Message, Origin, Table, limits};
 use hmm_sim::Simulator;
 
 use super::predict::pass_on_notes;
@@ -64,7 +64,7 @@ impl ModelFile {
                 self.follow(&design, &simulator, &mut generator(wanted.seed, context), out, context)
             }
             Design::Even { sequences, length } => {
-                let covariates = self.covariates_of_time(length)?;
+                let covariates = self.covariates_of_time(length, context)?;
                 let rng = &mut generator(wanted.seed, context);
                 let mut writer = Writer::new(&self.schema, None, out, context)?;
                 (1..=sequences).try_for_each(|id| {
@@ -95,12 +95,21 @@ impl ModelFile {
     }
 
     /// The covariates at the times 1 to `length`, if they need no table.
-    fn covariates_of_time(&self, length: u64) -> Result<Vec<Vec<f64>>, Failure> {
+    fn covariates_of_time(&self, length: u64, context: &Context) -> Result<Vec<Vec<f64>>, Failure> {
         if !self.model.terms().are_none() && length > limits::STEPS as u64 {
             return Err(misuse(&format!("with this model, `length` is at most {}", limits::STEPS)));
         }
         let mut columns = Vec::new();
         for covariate in &self.schema.covariates {
+            if let Some([first, last]) = self.distant_span(covariate) {
+                context.note(
+                    "the drift runs once over the times of the fitted data in each sequence.",
+                );
+                let share = |step: u64| (step as f64 + 0.5) / length as f64;
+                columns
+                    .push((0..length).map(|step| first + share(step) * (last - first)).collect());
+                continue;
+            }
             if !matches!(covariate.origin, Origin::Time(Clock::Steps | Clock::Numbers)) {
                 let name = &covariate.name;
                 return Err(misuse(&format!(
@@ -111,6 +120,22 @@ impl ModelFile {
                 .extend(covariate.code(&(1..=length).map(|time| time as f64).collect::<Vec<_>>()));
         }
         Ok(columns)
+    }
+
+    /// About the first and last times that a drift was fitted to, unless they count from near 1 as those
+    /// of a simulation do. Carried back to time 1, a drift over years or dates would give nonsense.
+    fn distant_span(&self, covariate: &CovariateSchema) -> Option<[f64; 2]> {
+        let mut slopes = self.model.terms().channels.iter().flat_map(|own| &own.slopes);
+        let is_its =
+            |slope: &&Slope| covariate.is_drift() && slope.covariate.name == covariate.name;
+        let fitted = &slopes.find(is_its)?.covariate;
+        // Even times reach √3 sds to each side of their mean.
+        let reach = 3_f64.sqrt() * fitted.scale;
+        let is_distant = match covariate.origin {
+            Origin::Time(Clock::Numbers) => (fitted.centre - 1.0).abs() > 2.0 * reach,
+            ref origin => *origin == Origin::Time(Clock::Dates),
+        };
+        is_distant.then_some([fitted.centre - reach, fitted.centre + reach])
     }
 
     /// The sequence of a plain model is written as it is drawn, so it may have any length.

@@ -44,6 +44,9 @@ pub struct Entry {
     pub trials: Option<Number>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub heaps: Vec<f64>,
+    /// What its stray values are uniform on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stray_range: Option<[f64; 2]>,
     /// The covariate that is its exposure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<String>,

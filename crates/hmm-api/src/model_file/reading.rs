@@ -161,8 +161,15 @@ impl Entry {
         Ok(schema)
     }
 
-    fn family(&self, levels: usize) -> Result<Arc<dyn Family>, hmm_core::Error> {
+    fn family(&self, levels: usize) -> Result<Arc<dyn Family>, Fault> {
         let family = self.family.registration().example_with(levels, &self.heaps)?;
+        match (self.parameters.contains_key("stray"), self.stray_range) {
+            (true, Some(range)) => {
+                return Ok(Arc::new(Blend::strays(family, Bernoulli::default(), range)?));
+            }
+            (false, None) => {}
+            _ => Err("\"stray\" and \"stray_range\" go together")?,
+        }
         if self.parameters.contains_key("zero") && Blend::takes_zeros(&*family) {
             return Ok(Arc::new(Blend::zeros(family, Bernoulli::default())?));
         }

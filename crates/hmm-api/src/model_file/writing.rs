@@ -6,6 +6,7 @@ use serde_json::Number;
 
 use super::document::{Document, Entry, Keyed, PLAIN, WITH_TERMS, key};
 use super::{covariates, values};
+use crate::priors::Strays;
 
 pub fn document(data: &Dataset, model: &Model, parameters: &Parameters) -> Document {
     let (states, is_plain) = (parameters.states(), model.terms().are_none());
@@ -42,6 +43,7 @@ fn entry(data: &Dataset, model: &Model, index: usize) -> Entry {
             }
         }
     }
+    let has_strays = model.slots()[index].family().names().iter().any(|name| name.stem == "stray");
     let levels = channel.levels.iter().map(|level| level.as_str().into());
     Entry {
         name: channel.name.clone(),
@@ -49,6 +51,7 @@ fn entry(data: &Dataset, model: &Model, index: usize) -> Entry {
         levels: channel.family.has_levels().then(|| levels.collect()),
         trials: channel.trials.map(Number::from),
         heaps,
+        stray_range: has_strays.then(|| Strays::range_for(&data.panel, index)),
         offset: terms.offset.map(|place| data.schema.covariate_at(place).name.clone()),
         centre: (terms.memory() > 0).then_some(terms.centre),
         parameters: Keyed::new(),

@@ -5,6 +5,8 @@ use hmm_data::Dataset;
 use hmm_mcmc::predict::{Checks, LongRun};
 use hmm_rj::Posterior;
 
+use crate::{FormSummary, Rival};
+
 pub struct Input<'a> {
     pub data: &'a Dataset,
     pub model: &'a Model,
@@ -12,6 +14,12 @@ pub struct Input<'a> {
     pub posterior: &'a Posterior,
     pub checks: Option<&'a Result<Checks, Error>>,
     pub long_run: Option<&'a Result<LongRun, Error>>,
+    /// Why K is not to be trusted, as a sentence.
+    pub distrust: Option<String>,
+    /// Sentences on the form that the data chose.
+    pub about_form: &'a [String],
+    pub forms: &'a [FormSummary],
+    pub rival: Option<&'a Rival>,
     pub notes: &'a [String],
     /// The priors in words, one a line.
     pub priors: &'a [String],

@@ -6,9 +6,11 @@
 mod checks;
 mod count;
 mod curves;
+mod distributions;
 mod dynamics;
 mod effects;
 mod figure;
+mod forms;
 mod input;
 mod opening;
 mod outline;
@@ -42,6 +44,10 @@ pub fn render(answer: &Answer, command: &[String]) -> Report {
         posterior: &answer.posterior,
         checks: answer.checks(),
         long_run: answer.long_run(),
+        distrust: answer.distrust(),
+        about_form: &answer.about_form(),
+        forms: &answer.forms(),
+        rival: answer.screening.rival(),
         notes: &answer.notes(),
         priors: &answer.priors.describe(&answer.data.schema, &answer.model),
         command: &shell::command_line(command),

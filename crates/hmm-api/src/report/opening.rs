@@ -4,7 +4,9 @@ use hmm_rj::{MAX_R_HAT, Posterior, StateProbability};
 use maud::{Html, html};
 
 use super::Input;
+use super::provenance::COMMAND_LENGTH;
 use super::text::{clip, hidden_states, probability, sentence};
+use crate::forms::words;
 
 /// One K with this much probability is called the answer.
 const CLEAR: f64 = 0.9;
@@ -57,15 +59,18 @@ fn chance_of(states: &[StateProbability], k: usize) -> f64 {
     states.iter().find(|state| state.k == k).map_or(0.0, |state| state.probability)
 }
 
-pub fn headline(posterior: &Posterior) -> String {
+pub fn headline(input: &Input) -> String {
+    let posterior = input.posterior;
     let (states, chance) =
         (hidden_states(posterior.selected), chance_of(&posterior.states, posterior.selected));
-    let is_at_limit = posterior.states.last().is_some_and(|most| most.k == posterior.selected);
     match (posterior.states.len(), posterior.converged()) {
         (0, _) => "No answer yet: the run has no draws.".into(),
         (1, true) => format!("A model with {states}, as asked."),
         (1, false) => format!("Not converged: a provisional model with {states}."),
         (_, false) => format!("Not converged: so far the chains favour {states}."),
+        _ if let Some(distrust) = &input.distrust => {
+            format!("The fit has {states}, but {distrust}")
+        }
         _ if posterior.is_flat && posterior.selected == 1 => {
             "No sign of more than one state.".into()
         }
@@ -74,7 +79,6 @@ pub fn headline(posterior: &Posterior) -> String {
             let (fewer, more) = (rival.min(posterior.selected), rival.max(posterior.selected));
             format!("The data do not decide between {fewer} and {}.", hidden_states(more))
         }
-        _ if chance >= CLEAR && is_at_limit => format!("The data point to {states} or more."),
         _ if chance >= CLEAR => format!("The data point to {states}."),
         _ => format!("The data favour {states}, but not decisively."),
     }
@@ -182,8 +186,12 @@ pub fn section(input: &Input) -> Html {
             }
         }
         p.kicker { "Hidden Markov model report" }
-        h1 { (headline(posterior)) }
-        p.lead { (lead(posterior)) }
+        h1 { (headline(input)) }
+        p.lead { (lead(posterior)) @for sentence in input.about_form { " " (sentence) } }
+        @if let Some(rival) = input.rival {
+            p.lead { (words::rival(rival)) @if rival.command.is_some() { " Fit it with:" } }
+            @if let Some(command) = &rival.command { pre { (clip(command, COMMAND_LENGTH)) } }
+        }
         dl.trust {
             (row("Convergence", convergence(posterior)))
             (row("Model checks", fit(input)))
@@ -191,7 +199,7 @@ pub fn section(input: &Input) -> Html {
             @for note in input.notes { (row("Note", (Grade::Caution, sentence(&clip(note, NOTE_LENGTH))))) }
             @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
                 (row("Shown below", (Grade::Neutral, format!(
-                    "The parameters, states and checks are at K = {k}, as asked, not at the selected K."
+                    "The parameters, states and checks are at K = {k}, not at the selected K."
                 ))))
             }
         }

@@ -3,13 +3,18 @@
 use maud::{DOCTYPE, Html, html};
 
 use super::page::Figures;
-use super::{Input, checks, count, dynamics, effects, opening, parameters, provenance, states};
+use super::{
+    Input, checks, count, dynamics, effects, forms, opening, parameters, provenance, states,
+};
 
 pub fn render(input: &Input, figures: &mut Figures) -> Html {
     let at = input.posterior.parameters.as_ref();
     let mut sections = Vec::new();
     if input.posterior.states.len() > 1 {
         sections.push(("count", "Number of states", count::section(input.posterior, figures)));
+    }
+    if input.forms.len() > 1 {
+        sections.push(("forms", "Forms", forms::section(input.forms)));
     }
     if let Some((at, checked)) = at.zip(input.checks) {
         sections.push(("parameters", "Parameters", parameters::section(input, at, figures)));
@@ -29,7 +34,7 @@ pub fn render(input: &Input, figures: &mut Figures) -> Html {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (opening::headline(input.posterior)) }
+                title { (opening::headline(input)) }
                 style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {

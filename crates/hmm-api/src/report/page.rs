@@ -15,6 +15,7 @@ pub fn is_figure(name: &str) -> bool {
         "k_posterior",
         "k_trace",
         "parameters",
+        "distributions",
         "angles",
         "transitions",
         "states",

@@ -9,10 +9,9 @@ use hmm_rj::{AtStates, MAX_R_HAT, MIN_ESS};
 use maud::{Html, html};
 use rustc_hash::FxHashMap;
 
-use super::Input;
 use super::figure::{self, IntervalPanel};
 use super::page::{Figures, left_out, table};
-use super::text;
+use super::{Input, distributions, text};
 use crate::output::numbers::to_spread;
 use crate::output::variables::variables;
 
@@ -61,6 +60,7 @@ fn meaning(input: &Input, variable: &Variable, label: Option<usize>) -> String {
         _ if channel.family.needs_trials() => format!("Success probability of {column}"),
         _ if stem == "sd" => format!("SD of {column}"),
         _ if stem == "zero" => format!("Mass at 0 of {column}"),
+        _ if stem == "stray" => format!("Share of strays in {column}"),
         _ if stem == "rate" => format!("Mean of {column}"),
         _ => format!("{}{} of {column}", stem[..1].to_uppercase(), &stem[1..]),
     }
@@ -105,7 +105,7 @@ fn columns<'a>(input: &Input, at: &'a AtStates) -> Vec<Column<'a>> {
             meaning: meaning(input, &variable, label),
             condition: condition(input, &variable),
             is_probability: label.is_some()
-                || matches!(&*variable.name, "initial" | "theta" | "zero"),
+                || matches!(&*variable.name, "initial" | "theta" | "zero" | "stray"),
             states,
         }));
     }
@@ -191,6 +191,7 @@ pub fn section(input: &Input, at: &AtStates, figures: &mut Figures) -> Html {
             }
         }))
         (left_out(panels.len(), columns.len(), "parameters of each state", ""))
+        @if let Some(figure) = distributions::figure(input, &at.mode, figures) { (figure) }
         @if let Some((channel, slot, period)) = angles {
             (figures.show("angles", figure::circle(&input.data.panel, channel, slot, period, &at.mode), html! {
                 "The values of " (text::name(&input.data.schema.channels[channel].name)) " in grey, and \

@@ -9,7 +9,7 @@ use super::text::clip;
 
 const MAX_LINES: usize = 30;
 const LINE_LENGTH: usize = 500;
-const COMMAND_LENGTH: usize = 10_000;
+pub const COMMAND_LENGTH: usize = 10_000;
 
 fn list(lines: &[impl AsRef<str>]) -> Html {
     html! {

@@ -15,7 +15,7 @@ use crate::{Context, Event, Failure, Summary};
 /// A finished run that lacks that K samples it now. What the runs say of K itself stays as it was.
 pub fn answer(runs: &[&Run], k: Option<usize>, context: &Context) -> Result<Arc<Answer>, Failure> {
     let pooled = pool(runs)?;
-    let own = &pooled.posterior;
+    let own = pooled.given_form();
     let wanted = k.unwrap_or(own.selected);
     if wanted == own.selected && (own.parameters.is_some() || own.states.is_empty()) {
         return Ok(pooled);
@@ -23,7 +23,7 @@ pub fn answer(runs: &[&Run], k: Option<usize>, context: &Context) -> Result<Arc<
     let fits: Vec<Fit> =
         runs.iter().map(|run| run.extended_to(wanted, context)).collect::<Result<_, _>>()?;
     let mut other = Posterior::pool(&fits.iter().collect::<Vec<_>>(), Some(wanted))?;
-    let own = own.clone();
+    let own = own.into_owned();
     if wanted != own.selected {
         let known: Vec<String> = own.problems.iter().map(ToString::to_string).collect();
         other.problems.retain(|problem| !known.contains(&problem.to_string()));
@@ -33,7 +33,7 @@ pub fn answer(runs: &[&Run], k: Option<usize>, context: &Context) -> Result<Arc<
     (other.traces, other.warmup, other.thinning) = (own.traces, own.warmup, own.thinning);
     (other.sensitivity, other.emission_sensitivity) = (own.sensitivity, own.emission_sensitivity);
     other.is_flat = own.is_flat;
-    Ok(runs[0].answer_of(other))
+    Ok(Run::answer_of(runs, other))
 }
 
 fn pool(runs: &[&Run]) -> Result<Arc<Answer>, Failure> {
@@ -44,12 +44,13 @@ fn pool(runs: &[&Run]) -> Result<Arc<Answer>, Failure> {
         for earlier in &runs[..index] {
             if let Some(cause) = earlier.obstacle_to_pooling(run) {
                 let (first, second) = (earlier.name(), run.name());
-                return Err(Failure::data(format!("cannot pool {first} and {second}: {cause}")));
+                let opening = Message::from(format!("cannot pool {first} and {second}: "));
+                return Err(Failure::Data(opening.then(cause)));
             }
         }
     }
     let posterior = Posterior::pool(&runs.iter().map(|run| &run.fit).collect::<Vec<_>>(), None)?;
-    Ok(runs[0].answer_of(posterior))
+    Ok(Run::answer_of(runs, posterior))
 }
 
 /// How to get on with runs whose answer has not converged.
@@ -144,10 +145,10 @@ impl Run {
         if !self.is_as_saved() {
             return Err(Failure::data("the run has changed meanwhile"));
         }
-        let answer = self.answer_of(Posterior::pool(&[extended], Some(k))?);
+        let answer = Self::answer_of(&[self], Posterior::pool(&[extended], Some(k))?);
         if let Some(at) = &answer.posterior.parameters {
             draw_files::write_parameters(&folder, &answer, at, false)?;
         }
-        store.save(&folder, extended, Some(&answer.posterior)).map(drop)
+        store.save(&folder, extended, Some(&answer.given_form())).map(drop)
     }
 }

@@ -6,6 +6,8 @@ pub const MANIFEST: &str = "run.json";
 pub const DATA: &str = "data.msgpack";
 pub const RECORD: &str = "record.msgpack";
 pub const TUNING: &str = "tuning.bin";
+/// There only if a fixed form has a rival, or the search for one was stopped.
+pub const RIVAL: &str = "rival.msgpack";
 /// Written last, so that it vouches for the other results.
 pub const SUMMARY: &str = "summary.json";
 pub const MODEL: &str = "model.json";

@@ -9,7 +9,7 @@ use hmm_data::text::path as shown;
 use hmm_rj::record::Record;
 
 use super::files::{
-    CHAINS, DATA, DRAWS, LOCK, MANIFEST, MODEL, RECORD, SUBJECTS, SUMMARY, TUNING, at_k,
+    CHAINS, DATA, DRAWS, LOCK, MANIFEST, MODEL, RECORD, RIVAL, SUBJECTS, SUMMARY, TUNING, at_k,
 };
 use super::{format_1, sealed};
 use crate::Failure;
@@ -92,7 +92,7 @@ impl Folder {
         fs::create_dir_all(path).map_err(|cause| cannot_write(path, cause))?;
         let folder = Self::lock(path)?;
         if force {
-            [MANIFEST, DATA, format_1::DATA]
+            [MANIFEST, DATA, RIVAL, format_1::DATA]
                 .into_iter()
                 .chain(OF_FIT)
                 .try_for_each(|name| folder.remove(name))?;

@@ -6,14 +6,15 @@ use std::sync::{Arc, OnceLock};
 
 use hmm_core::{Channel, Engine};
 use hmm_data::text::path as shown;
-use hmm_data::{Dataset, Message};
+use hmm_data::{Dataset, Message, Remedy};
 
 use super::files::{DATA, MANIFEST, RECORD};
 use super::folder::{self, Folder};
 use super::manifest::Manifest;
 use super::sealed::{self, Encoding};
 use super::store::Store;
-use super::{Home, Run, format_1};
+use super::{Home, Run, format_1, forming};
+use crate::forms::{Defaults, spelled};
 use crate::{Context, Failure};
 
 impl Run {
@@ -78,7 +79,9 @@ impl Run {
             false => store.load(engine)?,
         };
         let home = Some(Home { path: path.into(), manifest: manifest_checksum, record });
-        Ok(Self { data, fit, manifest, home, halt: None, answer: OnceLock::new() })
+        let screening = forming::load_screening(path, manifest.data_checksum);
+        let (defaults, answer) = (Defaults::default(), OnceLock::new());
+        Ok(Self { data, fit, manifest, screening, defaults, home, halt: None, answer })
     }
 
     /// Takes its folder, if it has one, and catches up with what another process has saved there.
@@ -97,18 +100,35 @@ impl Run {
         fs::read(home.path.join(name)).is_ok_and(|now| now.ends_with(&home.record.to_le_bytes()))
     }
 
-    pub(super) fn obstacle_to_pooling(&self, other: &Self) -> Option<String> {
+    pub(super) fn obstacle_to_pooling(&self, other: &Self) -> Option<Message> {
         let (ours, theirs) = (self.fit.settings(), other.fit.settings());
-        if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data) {
+        if self.manifest.form.shown != other.manifest.form.shown {
+            Some(self.clash_of_forms(other))
+        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data)
+        {
             Some("they were fitted to different data".into())
         } else if self.manifest.priors != other.manifest.priors {
-            Some(format!("they have different models; compare the priors in each {MANIFEST}"))
+            Some(
+                format!("they have different models; compare the priors in each {MANIFEST}").into(),
+            )
         } else if ours.states != theirs.states {
             Some("they allow different numbers of states".into())
         } else {
-            (ours.seed == theirs.seed)
-                .then(|| format!("both have seed {}, so they are not independent", ours.seed))
+            (ours.seed == theirs.seed).then(|| {
+                format!("both have seed {}, so they are not independent", ours.seed).into()
+            })
         }
+    }
+
+    fn clash_of_forms(&self, other: &Self) -> Message {
+        if let Some(run) = [self, other].into_iter().find(|run| run.manifest.form.is_pending()) {
+            let cause = format!("{} has not chosen its form yet. ", run.name());
+            return Message::from(cause).then(run.how_to_resume());
+        }
+        let [ours, theirs] = [self, other].map(|run| spelled(&run.manifest.form.shown));
+        let cause =
+            format!("they show different forms, {ours} and {theirs}; fit the second again with ");
+        Message::from(cause).then(Remedy::set("form", Some(&ours)))
     }
 }
 

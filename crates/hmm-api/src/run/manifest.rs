@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::files::{LOCK, MANIFEST};
 use super::folder;
 use super::sealed::{self, Checksum};
-use crate::{Priors, Spec};
+use crate::forms::FormRecord;
+use crate::{ModelSpec, Priors, Spec};
 
 pub const FORMAT: u64 = 2;
 
@@ -22,20 +23,27 @@ pub struct Manifest {
     /// The words of the command line.
     pub command: Vec<String>,
     pub options: DataOptions,
+    /// What was asked for, unless the run is from before there were forms.
+    #[serde(default)]
+    pub model: Option<ModelSpec>,
+    #[serde(default)]
+    pub form: FormRecord,
     pub priors: Priors,
     settings: Settings,
     pub data_checksum: Checksum,
 }
 
 impl Manifest {
-    pub fn new(spec: &Spec, priors: Priors) -> Self {
+    pub fn new(spec: &Spec, settings: Settings, form: FormRecord, priors: Priors) -> Self {
         Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
             command: spec.command.clone(),
             options: spec.data.clone(),
+            model: Some(spec.model.clone()),
+            form,
             priors,
-            settings: spec.settings.clone(),
+            settings,
             data_checksum: 0,
         }
     }

@@ -5,12 +5,14 @@ mod draw_files;
 mod files;
 mod folder;
 mod format_1;
+mod forming;
 mod loading;
 mod manifest;
 pub mod memory;
 mod results;
 mod sampling;
 mod sealed;
+mod setup;
 mod store;
 
 use std::path::{Path, PathBuf};
@@ -24,8 +26,10 @@ pub use self::choice::answer;
 pub use self::folder::Folder;
 use self::manifest::Manifest;
 use self::sealed::Checksum;
-use crate::answer::{Answer, Derived, once};
-use crate::{Halt, Priors, Spec};
+pub use self::setup::Setup;
+use crate::answer::{Answer, once};
+use crate::forms::{Defaults, Screening};
+use crate::{Halt, Spec};
 
 /// A fit with its data, and the folder that they are saved in if they have one.
 #[derive(Debug)]
@@ -33,6 +37,8 @@ pub struct Run {
     pub(crate) data: Arc<Dataset>,
     pub(crate) fit: Fit,
     manifest: Manifest,
+    screening: Screening,
+    defaults: Defaults,
     home: Option<Home>,
     halt: Option<Halt>,
     /// Emptied whenever the fit moves on.
@@ -48,9 +54,11 @@ struct Home {
 }
 
 impl Run {
-    pub(crate) fn new(spec: &Spec, data: Dataset, priors: Priors, fit: Fit) -> Self {
-        let (manifest, data) = (Manifest::new(spec, priors), data.into());
-        Self { data, fit, manifest, home: None, halt: None, answer: OnceLock::new() }
+    pub(crate) fn new(spec: &Spec, setup: Setup, fit: Fit, defaults: Defaults) -> Self {
+        let Setup { data, priors, settings, form, .. } = setup;
+        let (manifest, data) = (Manifest::new(spec, settings, form, priors), data.into());
+        let (screening, answer) = (Screening::Clear, OnceLock::new());
+        Self { data, fit, manifest, screening, defaults, home: None, halt: None, answer }
     }
 
     /// The data as they were read.
@@ -88,18 +96,24 @@ impl Run {
 
     /// Its own answer so far, with the parameters at the selected K.
     pub(crate) fn answer(&self) -> Arc<Answer> {
-        once(&self.answer, || self.answer_of(self.fit.posterior())).clone()
+        once(&self.answer, || Self::answer_of(&[self], self.fit.posterior())).clone()
     }
 
-    fn answer_of(&self, posterior: Posterior) -> Arc<Answer> {
-        Arc::new(Answer {
-            data: self.data.clone(),
-            priors: self.manifest.priors.clone(),
-            model: self.model().clone(),
-            settings: self.fit.settings().clone(),
+    /// The answer of runs that show the same form, from their pooled posterior under it.
+    fn answer_of(runs: &[&Self], posterior: Posterior) -> Arc<Answer> {
+        let first = runs[0];
+        let find = |test: fn(&Self) -> bool| runs.iter().copied().find(|run| test(run));
+        let of_form = find(|run| !run.manifest.form.weighed().is_empty())
+            .or_else(|| find(|run| !run.manifest.form.is_pending()));
+        let of_rival = find(|run| run.screening.rival().is_some());
+        Arc::new(Answer::new(
+            first.data.clone(),
+            first.manifest.priors.clone(),
+            &first.fit,
             posterior,
-            derived: Derived::default(),
-        })
+            of_form.unwrap_or(first).manifest.form.clone(),
+            of_rival.unwrap_or(first).screening.clone(),
+        ))
     }
 
     /// How messages refer to it.

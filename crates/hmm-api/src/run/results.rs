@@ -9,8 +9,9 @@ impl Run {
     pub(crate) fn save_results(&mut self, folder: &Folder) -> Result<(), Failure> {
         let answer = self.answer();
         folder.remove(SUMMARY)?;
+        self.save_screening(folder)?;
         if let Some(home) = &mut self.home {
-            home.record = home.store().save(folder, &self.fit, Some(&answer.posterior))?;
+            home.record = home.store().save(folder, &self.fit, Some(&answer.given_form()))?;
         }
         folder.remove_results()?;
         self.write_results(folder)

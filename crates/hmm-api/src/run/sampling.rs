@@ -60,8 +60,9 @@ impl Run {
 
     fn sample_and_save(&mut self, folder: Option<&Folder>, watch: &Watch) -> Result<(), Failure> {
         self.answer.take();
+        self.choose_form(folder, watch)?;
         let mut due = SHORTEST_GAP;
-        while watch.advance(&mut self.fit) {
+        while !self.manifest.form.is_pending() && watch.advance(&mut self.fit) {
             let before = watch.started.elapsed();
             if let (Some(folder), Some(home)) = (folder, &mut self.home)
                 && before >= due
@@ -72,6 +73,7 @@ impl Run {
                 due = after + gap.max((after - before) * WORK_A_SAVE);
             }
         }
+        self.seek_rival(watch)?;
         self.halt = watch.halt().filter(|_| !self.fit.is_finished());
         let Some(folder) = folder else { return Ok(()) };
         watch.show("writing the results".into());

@@ -13,7 +13,9 @@ use serde::Serialize;
 
 use crate::answer::Answer;
 use crate::output::variables::{Variable, variables};
-use crate::{CovariateEvidence, Effect, Failure, Priors, effects, json};
+use crate::{
+    CovariateEvidence, Departure, Effect, Failure, FormSummary, Priors, Rival, effects, json,
+};
 
 /// The result of one run, or of several pooled. It serialises as `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -37,7 +39,13 @@ pub struct Summary {
     pub seeds: Vec<u64>,
     /// The number of chains with draws.
     pub chains: usize,
-    /// P(K | y) for each allowed K.
+    /// The departures of the form whose parameters are shown; none if it is plain.
+    pub form: Vec<Departure>,
+    /// That form, the next most probable and the plain one, if the data chose.
+    pub forms: Vec<FormSummary>,
+    /// A form that is decisively better than the one that was fixed.
+    pub rival: Option<Rival>,
+    /// P(K | y) for each allowed K, averaged over the forms.
     #[serde(rename = "states")]
     pub shares: Vec<Share>,
     /// The most probable K, or if P(K | y) is flat the smallest that serves.
@@ -132,6 +140,9 @@ impl Summary {
             priors: priors.clone(),
             seeds,
             chains: posterior.traces.len(),
+            form: answer.form.shown.clone(),
+            forms: answer.forms(),
+            rival: answer.screening.rival().cloned(),
             shares: settings.states.clone().map(share).collect(),
             selected: (!posterior.states.is_empty()).then_some(posterior.selected),
             flat: posterior.is_flat,

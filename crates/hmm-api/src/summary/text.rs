@@ -10,6 +10,7 @@ use hmm_rj::{AtStates, Note, StateProbability};
 
 use super::Summary;
 use crate::effects::{ABOUT_EFFECTS, ABOUT_EVIDENCE, CovariateEvidence, Effect};
+use crate::forms::{spelled, words};
 use crate::output::variables::Variable;
 use crate::output::{columns, numbers};
 
@@ -61,14 +62,39 @@ impl Summary {
             }
             _ => format!("{chains} pooled from {pooled} runs"),
         };
+        let sentences = [self.headline(best)].into_iter().chain(self.answer.distrust());
+        let headline = sentences.collect::<Vec<_>>().join(" ");
         match self.converged {
-            true => writeln!(out, "Converged ({source}). {}", self.headline(best.k))?,
-            false => writeln!(out, "\nSo far ({source}): {}", self.headline(best.k))?,
+            true => writeln!(out, "Converged ({source}). {headline}")?,
+            false => writeln!(out, "\nSo far ({source}): {headline}")?,
         }
+        self.answer.about_form().iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        self.write_rival(out)?;
         self.write_checks(out)?;
-        if self.shares.len() == 1 {
+        if self.shares.len() > 1 {
+            self.write_shares(out)?;
+            self.write_sensitivity(out, best.k)?;
+        }
+        self.write_forms(out)
+    }
+
+    fn write_rival(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some(rival) = &self.rival else { return Ok(()) };
+        let Some(command) = &rival.command else { return writeln!(out, "{}", words::rival(rival)) };
+        writeln!(out, "{} Fit it with:\n  {command}", words::rival(rival))
+    }
+
+    fn write_forms(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.forms.len() < 2 {
             return Ok(());
         }
+        writeln!(out, "\nForms, of which the first is shown below.\n{}\n", words::ABOUT_FORMS)?;
+        let mut rows = vec![columns::headings(&words::HEADINGS)];
+        rows.extend(self.forms.iter().map(words::cells));
+        columns::write(out, "<>>>", &rows)
+    }
+
+    fn write_shares(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
         let is_negligible = |at: &StateProbability| at.probability.max(at.mcse) < 0.001;
         let mut rows = vec![columns::headings(&["K", "P(K | y)"])];
@@ -82,11 +108,11 @@ impl Summary {
                 numbers::bar(probability),
             ]);
         }
-        columns::write(out, ">><<", &rows)?;
-        self.write_sensitivity(out, best.k)
+        columns::write(out, ">><<", &rows)
     }
 
-    fn headline(&self, selected: usize) -> String {
+    fn headline(&self, best: &StateProbability) -> String {
+        let selected = best.k;
         let most_probable = format!("The most probable number of states is {selected}");
         match self.posterior().tied() {
             _ if self.shares.len() == 1 => format!("The number of states is fixed at {selected}."),
@@ -96,6 +122,9 @@ impl Summary {
             ),
             Some(rival) => {
                 format!("{most_probable}, but it ties with {rival} within the Monte Carlo error.")
+            }
+            None if !self.forms.is_empty() => {
+                format!("{} ({}).", words::states(selected), numbers::probability(best.probability))
             }
             None => format!("{most_probable}."),
         }
@@ -143,7 +172,11 @@ impl Summary {
         if rows.is_empty() {
             return Ok(());
         }
-        writeln!(out, "\nP(K = {selected}) under other priors:\n")?;
+        let form = match self.forms.len() {
+            0 | 1 => String::new(),
+            _ => format!(", in the form {} alone", spelled(&self.form)),
+        };
+        writeln!(out, "\nP(K = {selected}) under other priors{form}:\n")?;
         columns::write(out, "<><<", &rows)
     }
 

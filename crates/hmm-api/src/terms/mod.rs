@@ -5,6 +5,6 @@ mod options;
 mod resolve;
 mod words;
 
-pub use options::{Baseline, ForChannel, Form, TermOptions};
-pub use resolve::resolve;
+pub use options::{Baseline, ForChannel, TermOptions};
+pub use resolve::{A_MEAN, REAL_VALUES, resolve};
 pub use words::{describe, notes};

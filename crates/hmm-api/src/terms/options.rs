@@ -6,25 +6,6 @@ use std::str::FromStr;
 use hmm_data::Wanted;
 use serde::{Deserialize, Serialize};
 
-/// Something that is added to the named families.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-pub enum Form {
-    /// Nothing
-    Plain,
-    /// Each state's own extra chance of a 0, in every channel of counts or positive values
-    Zeros,
-    /// Each state's own correlations among the Gaussian channels
-    Correlation,
-    /// Each state's own regression on the last value
-    Lag,
-    /// Each state's own autoregressive noise of order 1 about its mean
-    Ar,
-    /// A level of its own for each sequence
-    Subjects,
-}
-
 /// An option's value for one channel, or for all that can take it. It parses from `VALUE` or
 /// `CHANNEL=VALUE`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +29,7 @@ impl<T: FromStr<Err: Display>> FromStr for ForChannel<T> {
 }
 
 impl ForChannel<String> {
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.value.split(',').map(str::trim)
     }
 }
@@ -110,6 +91,11 @@ pub struct TermOptions {
 }
 
 impl TermOptions {
+    /// Whether they say how values depend on their past.
+    pub(crate) fn have_memory(&self) -> bool {
+        !(self.lags.is_empty() && self.ar.is_empty())
+    }
+
     /// The covariates that a table must be [read with](hmm_data::read_with).
     pub fn wanted(&self) -> Wanted {
         let of_chain = self.transition_on.iter().chain(&self.initial_on).map(|name| name.trim());

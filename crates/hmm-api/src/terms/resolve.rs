@@ -4,30 +4,39 @@ use std::ops::Range;
 
 use hmm_core::family::{Link, Support};
 use hmm_core::{ChannelTerms, Covariate, Family, Memory, Model, Slope, Terms};
-use hmm_data::{Coding, CovariateSchema, Dataset, FamilyKind, Message};
+use hmm_data::{Coding, CovariateSchema, Dataset, Message};
 
-use super::{ForChannel, Form, TermOptions, identification};
+use super::{ForChannel, TermOptions, identification};
 use crate::Failure;
 
 /// Which families can take a term, as a test and in words.
 #[derive(Clone, Copy)]
-struct Needs(fn(&dyn Family) -> bool, &'static str);
+pub struct Needs {
+    test: fn(&dyn Family) -> bool,
+    pub words: &'static str,
+}
 
-const A_MEAN: Needs = Needs(
-    |family| family.regression().is_some(),
-    "a channel with a mean, not of categories or angles",
-);
-const REAL_VALUES: Needs = Needs(
-    |family| family.regression().is_some() && family.support() == Support::Real,
-    "a channel of real values that are not angles",
-);
-const COUNTS: Needs = Needs(
-    |family| {
+impl Needs {
+    pub fn is_met_by(self, family: &dyn Family) -> bool {
+        (self.test)(family)
+    }
+}
+
+pub const A_MEAN: Needs = Needs {
+    test: |family| family.regression().is_some(),
+    words: "a channel with a mean, not of categories or angles",
+};
+pub const REAL_VALUES: Needs = Needs {
+    test: |family| family.regression().is_some() && family.support() == Support::Real,
+    words: "a channel of real values that are not angles",
+};
+const COUNTS: Needs = Needs {
+    test: |family| {
         family.support() == Support::Counts
             && family.regression().is_some_and(|own| own.link() == Link::LOG)
     },
-    "a channel of counts with no trials",
-);
+    words: "a channel of counts with no trials",
+};
 
 fn misuse<T>(marked: String) -> Result<T, Failure> {
     Err(Failure::Usage(Message::marked(&marked)))
@@ -35,22 +44,15 @@ fn misuse<T>(marked: String) -> Result<T, Failure> {
 
 /// The terms to add to `plain`, which is the model of `data` without any.
 pub fn resolve(
-    form: &[Form],
     options: &TermOptions,
+    correlated: Vec<usize>,
     plain: &Model,
     data: &Dataset,
 ) -> Result<Terms, Failure> {
-    let mut builder = Builder { plain, data, terms: plain.terms().clone() };
-    if form.contains(&Form::Correlation) {
-        builder.correlate()?;
-    }
-    builder.add_memory("lags", form.contains(&Form::Lag), &options.lags, A_MEAN, |own| {
-        &mut own.lags
-    })?;
-    builder.add_memory("ar", form.contains(&Form::Ar), &options.ar, REAL_VALUES, |own| {
-        &mut own.noise
-    })?;
-    builder.add_subjects(form.contains(&Form::Subjects), &options.subjects)?;
+    let mut builder = Builder { plain, data, terms: Terms { correlated, ..plain.terms().clone() } };
+    builder.add_memory("lags", &options.lags, A_MEAN, |own| &mut own.lags)?;
+    builder.add_memory("ar", &options.ar, REAL_VALUES, |own| &mut own.noise)?;
+    builder.add_subjects(&options.subjects)?;
     builder.add_chain_covariates(&options.transition_on, &options.initial_on)?;
     builder.add_slopes(&options.emission_on)?;
     builder.add_offsets(&options.offset)?;
@@ -86,39 +88,25 @@ impl Builder<'_> {
         name: Option<&str>,
         needs: Needs,
     ) -> Result<Vec<usize>, Failure> {
-        let (Needs(can_take, needed), mut channels) = (needs, self.channels(option, name)?);
-        let first = &self.data.schema.channels[channels[0]];
-        channels.retain(|&channel| can_take(self.plain.slots()[channel].family()));
+        let mut channels = self.channels(option, name)?;
+        let (first, family) = (channels[0], |channel: usize| self.plain.slots()[channel].family());
+        channels.retain(|&channel| needs.is_met_by(family(channel)));
         if channels.is_empty() {
-            return misuse(format!(
-                "`{option}` needs {needed}, but {:?} is {}",
-                first.name, first.family
-            ));
+            let (name, family) = (&self.data.schema.channels[first].name, family(first).name());
+            return misuse(format!("`{option}` needs {}, but {name:?} is {family}", needs.words));
         }
         Ok(channels)
     }
 
-    fn correlate(&mut self) -> Result<(), Failure> {
-        let channels = &self.data.schema.channels;
-        let is_gaussian = |&channel: &usize| channels[channel].family == FamilyKind::GAUSSIAN;
-        self.terms.correlated = (0..channels.len()).filter(is_gaussian).collect();
-        if self.terms.correlated.len() < 2 {
-            return misuse("`form correlation` needs two or more gaussian channels".into());
-        }
-        Ok(())
-    }
-
-    /// An order for one channel overrides one for all, which overrides the form's.
+    /// An order for one channel overrides one for all, and a later one an earlier.
     fn add_memory(
         &mut self,
         option: &str,
-        is_in_form: bool,
         orders: &[ForChannel<usize>],
         needs: Needs,
         memory: fn(&mut ChannelTerms) -> &mut Memory,
     ) -> Result<(), Failure> {
-        let of_form = is_in_form.then_some(ForChannel { channel: None, value: 1 });
-        let mut orders: Vec<_> = of_form.iter().chain(orders).collect();
+        let mut orders: Vec<_> = orders.iter().collect();
         orders.sort_by_key(|order| order.channel.is_some());
         for order in orders {
             for channel in self.takers(option, order.channel.as_deref(), needs)? {
@@ -128,13 +116,9 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn add_subjects(&mut self, is_in_form: bool, names: &[String]) -> Result<(), Failure> {
-        let mut names: Vec<_> = names.iter().map(|name| Some(name.trim())).collect();
-        if is_in_form && names.is_empty() {
-            names.push(None);
-        }
+    fn add_subjects(&mut self, names: &[String]) -> Result<(), Failure> {
         for name in names {
-            for channel in self.takers("subjects", name, A_MEAN)? {
+            for channel in self.takers("subjects", Some(name.trim()), A_MEAN)? {
                 self.terms.channels[channel].subjects = true;
             }
         }

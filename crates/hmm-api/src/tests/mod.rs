@@ -4,10 +4,10 @@ mod writers;
 
 use std::sync::Arc;
 
-use hmm_core::Engine;
 use hmm_rj::Fit;
 
-use crate::run::Folder;
+use crate::forms::Defaults;
+use crate::run::{Folder, Setup};
 use crate::{Context, FamilyKind, Length, Run, Spec};
 
 fn briefly() -> Spec {
@@ -19,7 +19,7 @@ fn briefly() -> Spec {
 #[test]
 fn a_run_whose_data_and_priors_name_different_families_is_refused() {
     let (mut spec, context) = (briefly(), Context::default());
-    spec.data.family = Some(FamilyKind::POISSON);
+    spec.data.family = Some(FamilyKind::POISSON.into());
     let mut run = crate::fit(b"count\n5\n3\n0\n2\n", &spec, &context).unwrap();
     Arc::make_mut(&mut run.data).schema.channels[0].family = FamilyKind::CATEGORICAL;
     let place = tempfile::tempdir().unwrap();
@@ -38,10 +38,10 @@ fn a_folder_with_no_manifest_is_unused_only_if_its_record_holds_no_work() {
         std::fs::remove_file(place.path().join("run.json")).unwrap();
         Folder::check_vacant(place.path(), false).is_ok()
     };
-    let data = hmm_data::read(table, &spec.data).unwrap();
-    let priors = spec.model.priors_for(&data).unwrap();
-    let engine = Engine::new(data.panel.clone(), &priors.model(&data.schema).unwrap()).unwrap();
-    let unstarted = Run::new(&spec, data, priors, Fit::new(engine, &spec.settings).unwrap());
+    let defaults = Defaults::default();
+    let setup = Setup::read(table.into(), &spec, &defaults, &context).unwrap();
+    let fit = Fit::new(setup.engine.clone(), &spec.settings).unwrap();
+    let unstarted = Run::new(&spec, setup, fit, defaults);
     assert!(is_vacant_without_manifest(unstarted));
     assert!(!is_vacant_without_manifest(crate::fit(table, &briefly(), &context).unwrap()));
 }

@@ -47,7 +47,7 @@ fn a_spec_survives_json_and_fills_in_what_is_left_out() {
     let mut spec = up_to_three_states();
     spec.data.values = vec!["count:poisson".into()];
     (spec.model.form, spec.model.priors) =
-        (vec![Form::Zeros], vec!["poisson=2,0.1".parse().unwrap()]);
+        (vec![Form::With("zeros".parse().unwrap())], vec!["poisson=2,0.1".parse().unwrap()]);
     let text = serde_json::to_string(&spec).unwrap();
     assert_eq!(serde_json::from_str::<Spec>(&text).unwrap(), spec);
 

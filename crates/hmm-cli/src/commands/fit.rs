@@ -45,7 +45,7 @@ A fit runs until it has converged. Ctrl-C stops it with the results so far; hmm 
 
 Examples:
   hmm fit wheeze.csv --id id --time age --value resp
-  hmm fit quakes.csv --value count:poisson --states 1..6 --seed 1 --out quakes
+  hmm fit quakes.csv --value quakes:count --states 1..6 --seed 1 --out quakes
   hmm fit survey.csv --wide y1..y5 --weight n --family categorical --json";
 
 impl Arguments {

@@ -7,6 +7,7 @@ mod extremes;
 mod families;
 mod fit;
 mod folders;
+mod forms;
 #[cfg(unix)]
 mod interruptions;
 mod manual;

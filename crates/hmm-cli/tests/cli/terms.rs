@@ -149,7 +149,7 @@ fn terms_that_cannot_be_had_are_refused() {
     for (options, status, cause) in [
         ("--form plain,lag", 2, "--form plain goes with no other form"),
         ("--form correlation", 2, "two or more gaussian channels"),
-        ("--form ar", 2, "--ar needs a channel of real values"),
+        ("--form ar", 2, "--form ar needs a channel of real values"),
         ("--lags 1 --family categorical", 2, "--lags needs a channel with a mean"),
         ("--lags x=1", 2, r#"names "x", but the channels are ["y"]"#),
         ("--shared sd", 2, r#"what can be shared here is ["theta"]"#),

@@ -18,7 +18,7 @@ fn a_command_to_paste_keeps_the_other_options() {
     let line = "evidence data.csv --states 2..3 --prior poisson=2,1 --json";
     let (_, message) = folder.ends(&format!("{line} --time t --value y"), 1);
     let pasted = shlex::split(message.lines().nth(2).unwrap()).unwrap().join(" ");
-    assert_eq!(pasted, format!("hmm {line} --value y:poisson --time t"));
+    assert_eq!(pasted, format!("hmm {line} --value y:count --time t"));
 }
 
 #[test]

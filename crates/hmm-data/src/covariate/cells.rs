@@ -94,7 +94,7 @@ impl CovariateCells {
     }
 }
 
-fn times(data: &Dataset, clock: Clock, name: &str) -> Result<Vec<f64>> {
+pub(super) fn times(data: &Dataset, clock: Clock, name: &str) -> Result<Vec<f64>> {
     if clock != Clock::Steps && clock != data.clock() {
         let kind = if clock == Clock::Dates { "dates or clock times" } else { "numbers" };
         refuse!(

@@ -1,6 +1,7 @@
 //! Covariates: what each is made from, and the columns of numbers that it becomes.
 
 mod cells;
+mod drift;
 mod formula;
 
 use std::f64::consts::TAU;

@@ -23,8 +23,15 @@ fn the_values_choose_the_family() {
         assert_eq!((channel.family, &*channel.levels.join(" ")), (family, levels));
         gives(file, "", codes);
     }
-    refused("y\n3.0\n0\n7\n", "", &["hmm fit DATA --family poisson", "--family categorical"]);
-    refused("y\n3\n0\n", "--value y", &["hmm fit DATA --value y:poisson"]);
+    refused(
+        "y\n3.0\n0\n7\n",
+        "",
+        &["hmm fit DATA --family count", "--family real", "--family categorical"],
+    );
+    refused("y\n3\n0\n", "--value y", &["hmm fit DATA --value y:count"]);
+    gives("y\n3\n0\n", "--value y:Count", "3 0");
+    gives("y\n3\n-1\n", "--family real", "3 -1");
+    refused("y\n3\n-1\n", "--family count", &["line 3"]);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn write_case(case: &Case, index: usize, seed: u64, folder: &Path) -> Result<()>
         let (emission, row) = (truth.emission(state), truth.row(state));
         script += &format!("# State {}: emission {emission:?}, row {row:?}\n", state + 1);
     }
-    script += &format!("hmm fit {data} {} --seed {seed} \"$@\"\n", case.options());
+    script += &format!("hmm fit {data} {} --form plain --seed {seed} \"$@\"\n", case.options());
     Ok(std::fs::write(folder.join(format!("case_{index}.sh")), script)?)
 }
 
