@@ -46,8 +46,12 @@ fn hostile_names_and_labels_stay_text_and_stay_apart() {
         format!("id,=cmd<x>,a.b,a_b,a/b\n{}", (0..30).map(row).collect::<String>()),
     );
     let values = "--value =cmd<x> --value a.b --value a_b --value a/b";
-    let summary = folder
-        .json(&format!("fit data.csv --id id {values} --states 2 --draws 20 --seed 1 --out a"), 3);
+    let summary = folder.json(
+        &format!(
+            "fit data.csv --id id {values} --form plain --states 2 --draws 20 --seed 1 --out a"
+        ),
+        3,
+    );
     assert_eq!(parameter(&summary, "a_b_theta[1]")["column"], "a_b_theta[1]");
     assert_eq!(parameter(&summary, "a.b_theta[1]")["column"], "a_b_2_theta[1]");
     assert_eq!(parameter(&summary, "=cmd<x>_theta[2]")["column"], "x_cmd_x__theta[2]");

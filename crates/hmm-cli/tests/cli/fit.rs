@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, numbers, parameter};
 
-const OHIO: &str = "ohio_wheeze.csv --id id --time age --value resp";
+const OHIO: &str = "ohio_wheeze.csv --id id --time age --value resp --form plain";
 
 fn assert_probabilities(summary: &Value, reference: &[f64]) {
     let ours = numbers(&summary["states"], "probability");
@@ -19,9 +19,9 @@ fn the_real_examples_have_their_reference_posteriors() {
     let folder = Folder::with_examples();
     for (data, reference) in [
         (OHIO, [0.0, 0.876, 0.117, 0.007, 0.0, 0.0]),
-        ("geyser_binary.csv", [0.0, 0.943, 0.055, 0.002, 0.0, 0.0]),
+        ("geyser_binary.csv --form plain", [0.0, 0.943, 0.055, 0.002, 0.0, 0.0]),
     ] {
-        let summary = folder.json(&format!("fit {data} --form plain --states 1..6 --seed 1"), 0);
+        let summary = folder.json(&format!("fit {data} --states 1..6 --seed 1"), 0);
         assert_eq!((&summary["converged"], &summary["selected"]), (&json!(true), &json!(2)));
         assert_probabilities(&summary, &reference);
     }
@@ -53,7 +53,7 @@ fn the_papers_example_has_its_reference_posterior_and_parameters() {
 #[test]
 fn evidence_has_the_reference_values_and_saves_nothing() {
     let folder = Folder::with_examples();
-    let evidence = folder.json(&format!("evidence {OHIO} --form plain --states 1..3 --seed 1"), 0);
+    let evidence = folder.json(&format!("evidence {OHIO} --states 1..3 --seed 1"), 0);
     let states = &evidence["states"];
     let estimates = numbers(states, "log_evidence").into_iter().zip(numbers(states, "se"));
     for ((ours, se), reference) in estimates.zip([-918.47, -814.20, -816.22]) {
@@ -80,7 +80,7 @@ fn one_thread_and_two_give_the_same_files_as_a_drawn_seed_given_back() {
 #[test]
 fn the_text_gives_the_answer_and_standard_error_what_was_read() {
     let folder = Folder::with_examples();
-    let (text, said) = folder.ends(&format!("fit {OHIO} --form plain --states 1..2 --seed 1"), 0);
+    let (text, said) = folder.ends(&format!("fit {OHIO} --states 1..2 --seed 1"), 0);
     assert!(text.starts_with("Converged"), "{text}");
     for part in [">0.999", "<0.001", "alpha halved", "--states 1..7", "tail ESS", "P(\"1\")"] {
         assert!(text.contains(part), "{part} is not in {text}");

@@ -110,7 +110,10 @@ fn auto_keeps_a_named_family_and_chooses_for_a_kind() {
     let (kept, _) = fit(&folder, "--value y:poisson --form auto");
     assert_eq!(kept["channels"][0]["family"], "poisson");
     assert!(kept["forms"].as_array().unwrap().len() > 1);
-    assert_eq!(fit(&folder, "--value y:count --force").0["form"], json!(["overdispersion"]));
+    assert_eq!(
+        fit(&folder, "--value y:count --form auto --force").0["form"],
+        json!(["overdispersion"])
+    );
     assert_usable(&folder);
 }
 

@@ -10,7 +10,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::support::Folder;
 
-const FIT: &str = "fit ohio_wheeze.csv --id id --time age --value resp --states 1..3 --seed 1";
+const FIT: &str =
+    "fit ohio_wheeze.csv --id id --time age --value resp --form plain --states 1..3 --seed 1";
 
 /// Starts a command that writes `run`, and waits until the run has been saved once.
 fn start(folder: &Folder, line: &str, run: &str) -> Child {
@@ -49,8 +50,11 @@ fn a_signal_saves_the_run_and_then_ends_the_process() {
     let folder = Folder::with_examples();
     for (signal, number) in [("INT", SIGINT), ("TERM", SIGTERM)] {
         // This precision takes hours, so the signal cannot come too late.
-        let child =
-            start(&folder, &format!("fit paper.csv --precision 0.0001 --out {signal}"), signal);
+        let child = start(
+            &folder,
+            &format!("fit paper.csv --form plain --precision 0.0001 --out {signal}"),
+            signal,
+        );
         let kill = format!("kill -{signal} {}", child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         let output = child.wait_with_output().unwrap();

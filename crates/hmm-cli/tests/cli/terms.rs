@@ -19,10 +19,12 @@ pub fn simulated(model: &Value, options: &str) -> Folder {
     folder
 }
 
-/// The summary and the messages of a short fit at K = 2 into `run`, converged or not.
+/// The summary and the messages of a short fit at K = 2 into `run`, converged or not. The form is plain
+/// unless `options` give one.
 pub fn fit(folder: &Folder, options: &str) -> (Value, String) {
+    let form = if options.contains("--form") { "" } else { "--form plain" };
     let line = format!(
-        "fit data.csv --id id --time time --states 2 --draws 150 --chains 2 --seed 1 --out run --json {options}"
+        "fit data.csv {form} --id id --time time --states 2 --draws 150 --chains 2 --seed 1 --out run --json {options}"
     );
     let output = folder.hmm(&line).output().unwrap();
     let messages = String::from_utf8(output.stderr).unwrap();
