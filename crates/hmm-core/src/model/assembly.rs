@@ -159,7 +159,9 @@ impl Model {
             return Ok(());
         }
         let gaussian = |&channel: &usize| {
-            self.slots.get(channel).filter(|slot| slot.family.name() == "gaussian")
+            let slot = self.slots.get(channel)?;
+            // A blend keeps its family's name, but has parameters of its own.
+            (slot.family.name() == "gaussian" && slot.parameters.len() == 2).then_some(slot)
         };
         let means: Option<Vec<usize>> =
             channels.iter().map(|channel| Some(gaussian(channel)?.parameters.start)).collect();
