@@ -1,6 +1,6 @@
 //! Other tools' estimates, for the cases whose likelihood has a higher maximum than theirs.
 
-use hmm_core::{Model, Parameters, Role, simplex};
+use hmm_core::{Covariate, Model, Parameters, Role, simplex};
 
 use crate::Result;
 
@@ -91,9 +91,20 @@ pub fn of(case: &str, model: &Model) -> Result<Option<Parameters>> {
     let Some(own) = ALL.iter().find(|own| own.case == case) else { return Ok(None) };
     let (states, terms) = (own.initial.len(), model.terms());
     let moves = (0..states).flat_map(|from| (0..states).map(move |to| (from, to)));
-    let moves: Vec<_> = moves.filter(|(from, to)| from != to).zip(own.moves).collect();
+    let coefficients = own.moves.iter().map(|own| own.to_vec());
+    let mut moves: Vec<_> = moves.filter(|(from, to)| from != to).zip(coefficients).collect();
+    // The tools square a column about 0, and we about its mean.
+    for (square, covariate) in terms.transition.iter().enumerate() {
+        let is_base = |base: &Covariate| covariate.name.strip_suffix("^2") == Some(&base.name);
+        let Some(base) = terms.transition.iter().position(is_base) else { continue };
+        let origin = terms.transition[base].centre;
+        for (_, coefficients) in &mut moves {
+            coefficients[0] -= coefficients[1 + square] * origin * origin;
+            coefficients[1 + base] += coefficients[1 + square] * 2.0 * origin;
+        }
+    }
     let mut rows = vec![vec![0.0; states]; states];
-    for &((from, to), coefficients) in &moves {
+    for &((from, to), ref coefficients) in &moves {
         let shifts = terms
             .transition
             .iter()

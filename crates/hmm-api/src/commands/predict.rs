@@ -91,6 +91,12 @@ impl Run {
         let future =
             self.data.future(&outlook(self.model().terms(), steps), future, self.options())?;
         future.notes.iter().for_each(|note| context.note(note.as_str()));
+        for channel in &self.data.schema.channels {
+            if channel.family.needs_trials() && channel.trials.is_none() {
+                let name = &channel.name;
+                context.note(format!("{name:?} is forecast out of each sequence's last number of trials.").as_str());
+            }
+        }
         context.on_pool(|| {
             let draws = self.draws_over_k(context)?;
             output::forecast::write(out, &self.data, self.model(), &draws, &future.columns, steps)

@@ -14,8 +14,8 @@ pub struct CovariateEntry {
     column: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<Clock>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    square: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    square_about: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     period: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,7 +62,7 @@ impl CovariateEntry {
         }
         match coding {
             Coding::Plain => {}
-            Coding::Square => entry.square = true,
+            Coding::Square(origin) => entry.square_about = Some(*origin),
             Coding::Cycle(period) => entry.period = Some(*period),
             Coding::Indicators(levels) => {
                 entry.levels = Some(levels.iter().map(|level| level.as_str().into()).collect())
@@ -81,13 +81,13 @@ impl CovariateEntry {
             (Some(clock), None) if self.levels.is_none() => Origin::Time(clock),
             _ => return Err(self.blame("\"time\" goes with neither \"column\" nor \"levels\"")),
         };
-        let coding = match (self.square, self.period, &self.levels) {
-            (false, None, None) => Coding::Plain,
-            (true, None, None) => Coding::Square,
-            (false, Some(period), None) => Coding::Cycle(period),
-            (false, None, Some(levels)) => Coding::Indicators(levels.iter().map(label).collect()),
+        let coding = match (self.square_about, self.period, &self.levels) {
+            (None, None, None) => Coding::Plain,
+            (Some(origin), None, None) => Coding::Square(origin),
+            (None, Some(period), None) => Coding::Cycle(period),
+            (None, None, Some(levels)) => Coding::Indicators(levels.iter().map(label).collect()),
             _ => {
-                return Err(self.blame("give at most one of \"square\", \"period\" and \"levels\""));
+                return Err(self.blame("give at most one of \"square_about\", \"period\" and \"levels\""));
             }
         };
         Ok(CovariateSchema { name: self.name.clone(), origin, coding })

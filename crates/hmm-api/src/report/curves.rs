@@ -24,7 +24,7 @@ const DRAWS: usize = 400;
 type Group<'a> = Vec<(&'a CovariateSchema, Range<usize>)>;
 
 fn groups<'a>(input: &Input<'a>) -> Vec<Group<'a>> {
-    let is_power = |one: &CovariateSchema| matches!(one.coding, Coding::Plain | Coding::Square);
+    let is_power = |one: &CovariateSchema| matches!(one.coding, Coding::Plain | Coding::Square(_));
     let mut groups: Vec<Group> = Vec::new();
     for (covariate, places) in input.data.schema.covariate_places() {
         if !input.model.terms().transition.iter().any(|own| own.column == places.start) {
@@ -59,7 +59,9 @@ fn abscissa(input: &Input, group: &Group) -> Abscissa {
             return Abscissa { title: name, values, labels };
         }
         Coding::Plain => (name, range),
-        Coding::Square => (format!("|{name}|"), range.map(f64::sqrt)),
+        Coding::Square(origin) => {
+            (format!("{name}, above its mean"), range.map(|square| origin + square.sqrt()))
+        }
         Coding::Cycle(period) => {
             (format!("phase of {}", text::name(&covariate.name)), [0.0, *period])
         }

@@ -99,7 +99,9 @@ impl Run {
 
     pub(super) fn obstacle_to_pooling(&self, other: &Self) -> Option<String> {
         let (ours, theirs) = (self.fit.settings(), other.fit.settings());
-        if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data) {
+        if self.data.schema.covariates != other.data.schema.covariates {
+            Some("their covariates differ, or are coded differently".into())
+        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data) {
             Some("they were fitted to different data".into())
         } else if self.manifest.priors != other.manifest.priors {
             Some(format!("they have different models; compare the priors in each {MANIFEST}"))

@@ -6,8 +6,7 @@ use hmm_data::Dataset;
 
 use crate::Failure;
 
-/// A covariate is collinear if the others leave less than this share of its variance. Rounding leaves
-/// far less, and a year beside its square far more.
+/// A covariate is collinear if the others leave less than this share of its variance. Rounding leaves far less.
 const LEAST_SHARE: f64 = 1e-10;
 /// A covariate whose standardised weight in such a combination is below this plays no part in it.
 const LEAST_WEIGHT: f64 = 1e-4;

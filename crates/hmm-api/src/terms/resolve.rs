@@ -6,8 +6,12 @@ use hmm_core::family::{Link, Support};
 use hmm_core::{ChannelTerms, Covariate, Family, Memory, Model, Slope, Terms};
 use hmm_data::{Coding, CovariateSchema, Dataset, FamilyKind, Message};
 
+use super::words::only_regressors;
 use super::{ForChannel, Form, TermOptions, identification};
 use crate::Failure;
+
+/// The largest share of a channel's values that memory may cost. Two waves with one lag cost a half.
+const MOST_REGRESSORS: f64 = 0.9;
 
 /// Which families can take a term, as a test and in words.
 #[derive(Clone, Copy)]
@@ -57,6 +61,7 @@ pub fn resolve(
     for shared in &options.shared {
         shared.names().try_for_each(|name| builder.share(shared.channel.as_deref(), name))?;
     }
+    builder.check_memory()?;
     Ok(builder.finish())
 }
 
@@ -222,7 +227,7 @@ impl Builder<'_> {
     fn add_offsets(&mut self, offsets: &[ForChannel<String>]) -> Result<(), Failure> {
         for ForChannel { channel, value } in offsets {
             let (covariate, places) = self.covariate(value)?;
-            if !matches!(covariate.coding, Coding::Plain | Coding::Square) {
+            if covariate.coding != Coding::Plain {
                 return misuse(format!(
                     "`offset` needs a column of numbers, which {value:?} is not"
                 ));
@@ -271,6 +276,24 @@ impl Builder<'_> {
         offered.sort();
         offered.dedup();
         misuse(format!("`shared` names {name:?}, but what can be shared here is {offered:?}"))
+    }
+
+    /// Refuses memory that turns most of a channel's values into regressors, as where gaps are many.
+    fn check_memory(&self) -> Result<(), Failure> {
+        for (channel, own) in self.terms.channels.iter().enumerate() {
+            let family = self.plain.slots()[channel].family();
+            let [lost, all] =
+                [own.memory(), usize::MAX].map(|steps| only_regressors(self.data, channel, family, steps));
+            if lost as f64 > MOST_REGRESSORS * all as f64 {
+                return Err(Failure::data(format!(
+                    "{lost} of the {all} values of {:?} lack the {} before them that memory needs, so \
+                     they could not be fitted; shorten the memory, or leave it out",
+                    self.data.schema.channels[channel].name,
+                    own.memory()
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn finish(mut self) -> Terms {

@@ -39,8 +39,8 @@ pub fn describe(schema: &Schema, model: &Model) -> Vec<String> {
 pub fn notes(data: &Dataset, model: &Model, settings: &Settings) -> Vec<String> {
     let mut notes = Vec::new();
     for (index, channel) in data.schema.channels.iter().enumerate() {
-        let (count, memory) =
-            (only_regressors(data, model, index), model.terms().channels[index].memory());
+        let memory = model.terms().channels[index].memory();
+        let count = only_regressors(data, index, model.slots()[index].family(), memory);
         let steps = if memory == 1 { "step".into() } else { format!("{memory} steps") };
         let name = &channel.name;
         match count {
@@ -61,9 +61,12 @@ pub fn notes(data: &Dataset, model: &Model, settings: &Settings) -> Vec<String> 
 }
 
 /// The values of a channel that lack some of the past which its memory needs, weights included.
-fn only_regressors(data: &Dataset, model: &Model, channel: usize) -> u64 {
-    let (memory, family) =
-        (model.terms().channels[channel].memory(), model.slots()[channel].family());
+pub(super) fn only_regressors(
+    data: &Dataset,
+    channel: usize,
+    family: &dyn hmm_core::Family,
+    memory: usize,
+) -> u64 {
     if memory == 0 {
         return 0;
     }

@@ -126,7 +126,7 @@ fn a_model_file_keeps_a_stationary_start_and_the_likelihood() {
         "--value y --initial stationary --transition-on dose^2 --lags 2 --emission-on arm";
     fit(&folder, options);
     let saved: Value = serde_json::from_str(&folder.read("run/model.json")).unwrap();
-    assert!(saved["start"] == "stationary" && saved["covariates"][0]["square"] == true);
+    assert!(saved["start"] == "stationary" && saved["covariates"][0]["square_about"].is_f64());
     let score = folder.json("score data.csv --model run/model.json", 0)["log_likelihood"].as_f64();
     let draws = cells(&folder.read("run/draws.csv"));
     let best = draws[1..].iter().map(|row| row[4].parse().unwrap()).fold(f64::MIN, f64::max);
@@ -194,6 +194,8 @@ fn covariates_that_cannot_serve_are_refused() {
         ("--emission-on a,free,b,sum", 1, r#"the covariates "a", "b", "sum" are collinear"#),
         ("--transition-on hole", 1, r#"line 3 (id "1", time 2): the covariate "hole" is missing"#),
         ("--offset days", 1, r#"line 4 (id "1", time 3): the offset "days" is 0"#),
+        ("--emission-on cycle:1.5", 2, "shorter than two time steps"),
+        ("--lags 9", 1, "could not be fitted"),
         ("--emission-on y^2", 2, r#"column "y" holds observations"#),
         ("--initial-on a --initial stationary", 2, "--initial-on does not go with"),
         ("--emission-on a --shared slope_b", 2, r#"names "slope_b""#),

@@ -71,6 +71,12 @@ impl CovariateCells {
         let (rows, mut columns) = (rows(&data)?, Vec::new());
         for (mut schema, cells) in self.0 {
             if request.schema.is_none() && schema.origin == Origin::Time(Clock::Steps) {
+                if data.clock() == Clock::Dates && matches!(schema.coding, Coding::Cycle(_)) {
+                    misuse!(
+                        "the times are dates, so the period of {} needs a unit, as in 24h, 7d or 1y",
+                        quoted(&schema.name)
+                    );
+                }
                 schema.origin = Origin::Time(data.clock());
             }
             let raw = match (&schema.origin, cells) {
@@ -79,6 +85,9 @@ impl CovariateCells {
                     cells.map_or(Vec::new(), |all| rows.iter().map(|&row| all.cells[row]).collect())
                 }
             };
+            if request.schema.is_none() {
+                settle(&mut schema, &raw)?;
+            }
             columns.extend(schema.code(&raw));
             data.schema.covariates.push(schema);
         }
@@ -92,6 +101,28 @@ impl CovariateCells {
         data.panel = data.panel.with_covariates(columns)?;
         Ok(data)
     }
+}
+
+/// Fits a coding to the raw values.
+fn settle(schema: &mut CovariateSchema, raw: &[f64]) -> Result<()> {
+    match (&mut schema.coding, &schema.origin) {
+        (Coding::Square(origin), _) => {
+            let known = || raw.iter().filter(|value| !value.is_nan());
+            *origin = known().sum::<f64>() / known().count().max(1) as f64;
+        }
+        (Coding::Cycle(period), Origin::Time(_)) => {
+            let gaps = raw.array_windows().map(|[before, after]| after - before);
+            let step = gaps.filter(|&gap| gap > 0.0).reduce(f64::min);
+            if step.is_some_and(|step| *period < 2.0 * step) {
+                misuse!(
+                    "the period of {} is shorter than two time steps, so the data cannot show it",
+                    quoted(&schema.name)
+                );
+            }
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 fn times(data: &Dataset, clock: Clock, name: &str) -> Result<Vec<f64>> {
@@ -162,7 +193,7 @@ fn check_numbers(
         refuse!("{cell}, which is not a number; correct it, or name it with `missing`");
     }
     let limit =
-        if *coding == Coding::Square { limits::MAGNITUDE.sqrt() } else { limits::MAGNITUDE };
+        if matches!(coding, Coding::Square(_)) { limits::MAGNITUDE.sqrt() } else { limits::MAGNITUDE };
     if let Some(cell) = cells.cite_first(place_of, |cell| cell.abs() > limit) {
         refuse!("{cell}, past the limit of {limit:.0e}; rescale the column");
     }

@@ -64,8 +64,8 @@ fn parse(name: &str, header: &Header, time: Option<usize>) -> Result<CovariateSc
     let (origin, coding) = match name {
         _ if header.has(name) => (column(name)?, Coding::Plain),
         "trend" => (of_time, Coding::Plain),
-        "trend^2" if !header.has("trend") => (of_time, Coding::Square),
-        _ if let Some(base) = name.strip_suffix("^2") => (column(base)?, Coding::Square),
+        "trend^2" if !header.has("trend") => (of_time, Coding::Square(0.0)),
+        _ if let Some(base) = name.strip_suffix("^2") => (column(base)?, Coding::Square(0.0)),
         _ if let Some(rest) = name.strip_prefix("cycle:") => {
             let (base, text) =
                 rest.rsplit_once(':').map_or((None, rest), |(base, text)| (Some(base), text));

@@ -52,8 +52,9 @@ pub enum Clock {
 pub enum Coding {
     /// As they are.
     Plain,
-    /// Squared.
-    Square,
+    /// Their distance from this origin, squared. A fit puts it at their mean, since the square of a value
+    /// far from the origin all but repeats the value, which leaves the priors no room for a curve.
+    Square(f64),
     /// A sine and a cosine of this period.
     Cycle(f64),
     /// An indicator for each of these levels but the first, which is the baseline. A raw value is a
@@ -82,7 +83,7 @@ impl CovariateSchema {
     pub fn names(&self) -> Vec<String> {
         let with = |suffix: &str| format!("{}_{suffix}", self.name);
         match &self.coding {
-            Coding::Plain | Coding::Square => vec![self.name.clone()],
+            Coding::Plain | Coding::Square(_) => vec![self.name.clone()],
             Coding::Cycle(_) => vec![with("sin"), with("cos")],
             Coding::Indicators(levels) => levels.iter().skip(1).map(|level| with(level)).collect(),
         }
@@ -93,7 +94,7 @@ impl CovariateSchema {
         let column = |code: &dyn Fn(f64) -> f64| raw.iter().map(|&value| code(value)).collect();
         match &self.coding {
             Coding::Plain => vec![raw.to_vec()],
-            Coding::Square => vec![column(&|value| value * value)],
+            Coding::Square(origin) => vec![column(&|value| (value - origin).powi(2))],
             Coding::Cycle(period) => {
                 let angle = |value: f64| TAU * (value / period).rem_euclid(1.0);
                 let round = |sine: f64| (sine * SINE_STEPS).round() / SINE_STEPS + 0.0;
@@ -118,7 +119,7 @@ impl CovariateSchema {
         let coding = match &self.coding {
             Coding::Plain if self.column().is_some() => "numbers".into(),
             Coding::Plain => raw,
-            Coding::Square => format!("the square of {raw}"),
+            Coding::Square(origin) => format!("the square of {raw} less {}", *origin as f32),
             Coding::Cycle(period) => format!("a sine and a cosine of {raw}, with period {period}"),
             Coding::Indicators(levels) => {
                 format!("{} against the baseline {}", listed(&levels[1..]), quoted(&levels[0]))

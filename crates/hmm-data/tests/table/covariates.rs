@@ -21,7 +21,7 @@ fn shown(data: &Dataset) -> Vec<String> {
 }
 
 const VISITS: &[u8] =
-    b"id,t,y,dose,arm\nb,1,0,7,new\na,4,1,3,Old\na,1,0,1,old\na,2,1,-2,old\nb,2,1,,new\n";
+    b"id,t,y,dose,arm\nb,1,0,10,new\na,4,1,3,Old\na,1,0,1,old\na,2,1,-2,old\nb,2,1,,new\n";
 
 #[test]
 fn columns_are_sorted_and_carried_over_gaps_while_time_goes_on() {
@@ -29,14 +29,14 @@ fn columns_are_sorted_and_carried_over_gaps_while_time_goes_on() {
     assert_eq!(
         shown(&data),
         [
-            "dose [1, -2, -2, 3, 7, NaN]",
-            "dose^2 [1, 4, 4, 9, 49, NaN]",
+            "dose [1, -2, -2, 3, 10, NaN]",
+            "dose^2 [1, 16, 16, 1, 64, NaN]",
             "arm_old [1, 1, 1, 1, 0, 0]",
             "trend [1, 2, 3, 4, 1, 2]",
             "cycle:4_sin [1, 0, -1, 0, 1, 0]",
             "cycle:4_cos [0, -1, 0, 1, 0, -1]",
-            "cycle:dose:4_sin [1, 0, 0, -1, -1, NaN]",
-            "cycle:dose:4_cos [0, -1, -1, 0, 0, NaN]",
+            "cycle:dose:4_sin [1, 0, 0, -1, 0, NaN]",
+            "cycle:dose:4_cos [0, -1, -1, 0, -1, NaN]",
         ]
     );
     let description = data.describe();
