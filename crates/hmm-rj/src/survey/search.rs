@@ -313,8 +313,13 @@ impl Survey {
             let locked: Vec<Parameters> =
                 ends.filter(|end| end.log_likelihood > near).map(|end| end.parameters).collect();
             let ends = climb_all(&locked, 2 * CYCLE_ITERATIONS, trial, job.stop)?.into_iter();
-            let promising: Vec<Parameters> =
+            let mut promising: Vec<Parameters> =
                 ends.filter(|end| end.log_likelihood > bar).map(|end| end.parameters).collect();
+            // So many states can fit a sample by chance, and then fit the rest badly.
+            let smaller = (1..states).filter_map(|fewer| self.best(fewer));
+            let best = smaller.map(|mode| mode.log_likelihood).fold(f64::MIN, f64::max);
+            let whole = &mut Workspace::new(job.engine);
+            promising.retain(|end| sample.is_none() || whole.log_likelihood(end) > best + near - bar);
             found.extend(finish(&promising, states, job.engine, job.stop)?);
         }
         found.into_iter().for_each(|mode| self.record(mode, job.engine.model()));

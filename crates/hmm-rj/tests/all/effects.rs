@@ -7,7 +7,8 @@ use crate::support::*;
 use crate::with_terms::of_each_term;
 
 /// Half a nat allows for the normal approximation, and for over five errors of the evidences. Leaving out
-/// the prior's density would be wrong by more than two.
+/// the prior's density would be wrong by more than two. The states are far apart, since where they overlap
+/// the posterior is not normal.
 #[test]
 fn the_density_ratio_agrees_with_the_ratio_of_evidences() {
     let chain =
@@ -16,7 +17,7 @@ fn the_density_ratio_agrees_with_the_ratio_of_evidences() {
     let family = hmm_core::family::Gaussian::new(2.0, 3.0, 3.0, 3.0).unwrap();
     let model = Model::new(family).with_terms(terms.clone()).unwrap();
     let mut truth = Parameters::neutral(&model, 2).unwrap();
-    truth.parts_mut().emissions[model.width()] = 6.0;
+    truth.parts_mut().emissions[model.width()] = 12.0;
     truth.pair_mut(0, 1)[0] = 0.015;
     let panel = simulate(&model, &truth, &[4; 200], 1);
     let evidence = |terms: Terms| {

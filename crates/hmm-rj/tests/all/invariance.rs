@@ -49,12 +49,15 @@ impl Trial {
         let case = |_| {
             let truth = hmm_sim::from_prior(model, rng.random_range(states.clone()), rng).unwrap();
             let panel = simulate(model, &truth, lengths, rng.random());
-            let mut workspace = Workspace::new(&Engine::new(panel, model).unwrap());
+            // Counts with memory can explode. Leaving data sets out keeps each truth a posterior draw.
+            let mut workspace = Workspace::new(&Engine::new(panel, model).ok()?);
             let mut state = State::new(truth, &mut workspace);
             sort(&mut state, &mut workspace);
-            (state, workspace)
+            Some((state, workspace))
         };
-        Self { cases: (0..count).map(case).collect(), steps: 12 }
+        let cases: Vec<_> = (0..count).filter_map(case).collect();
+        assert!(cases.len() > count * 9 / 10);
+        Self { cases, steps: 12 }
     }
 
     /// Any chart gives sound kernels, so one tuned to the first data set serves all.
