@@ -137,3 +137,42 @@ impl FormRecord {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hmm_core::family::Bernoulli;
+    use hmm_core::{Engine, Model, Panel};
+    use hmm_rj::{Fit, Settings};
+
+    use super::*;
+
+    fn states(probabilities: [f64; 2]) -> Vec<StateProbability> {
+        let state = |(k, probability)| StateProbability { k, probability, mcse: 0.0 };
+        (1..).zip(probabilities).map(state).collect()
+    }
+
+    #[test]
+    fn another_form_can_change_the_selected_k_and_end_a_plateau() {
+        let weighed = |form, probability, selected, given_form| Weighed {
+            form,
+            probability,
+            log_bayes_factor: 0.0,
+            selected: Some(selected),
+            states: Some(states(given_form)),
+        };
+        let lag = vec!["lag".parse().unwrap()];
+        let forms =
+            vec![weighed(lag, 0.75, 1, [0.5, 0.5]), weighed(Vec::new(), 0.25, 2, [0.0, 1.0])];
+        let record = FormRecord {
+            choice: Choice::Made { forms, is_sampled: false },
+            ..FormRecord::default()
+        };
+        let panel = Panel::from_sequences(&[[0, 1]]).unwrap();
+        let engine = Engine::new(panel, &Model::new(Bernoulli::default())).unwrap();
+        let mut posterior = Fit::new(engine, &Settings::default()).unwrap().posterior();
+        (posterior.states, posterior.selected, posterior.is_flat) = (states([0.5, 0.5]), 1, true);
+        record.average(&mut posterior);
+        assert_eq!([0, 1].map(|at| posterior.states[at].probability), [0.375, 0.625]);
+        assert_eq!((posterior.selected, posterior.is_flat), (2, false));
+    }
+}

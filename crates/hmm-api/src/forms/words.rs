@@ -110,3 +110,29 @@ pub fn cells(one: &FormSummary) -> Vec<String> {
         format!("{mark}{:.1}", one.log_bayes_factor),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forms_that_disagree_about_k_are_named_if_they_have_real_probability() {
+        let one = |names: &[&str], probability, selected, log_bayes_factor| FormSummary {
+            form: names.iter().map(|name| name.parse().unwrap()).collect(),
+            probability,
+            selected: Some(selected),
+            log_bayes_factor,
+            approximate: false,
+        };
+        let forms =
+            [one(&["subjects"], 0.6, 1, 2.7), one(&[], 0.39, 2, 0.0), one(&["lag"], 0.01, 3, -1.4)];
+        let record = FormRecord { plain: vec![FamilyKind::POISSON], ..FormRecord::default() };
+        assert_eq!(
+            choice(&record, &forms, &(1..=10)),
+            [
+                "Sequences differ in level; a plain Poisson model would need 2 states and is 2.7 nats worse.",
+                "The forms disagree about K: 1 state if sequences differ in level (0.600); 2 states if the model is plain (0.390).",
+            ]
+        );
+    }
+}

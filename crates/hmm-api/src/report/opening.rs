@@ -198,8 +198,10 @@ pub fn section(input: &Input) -> Html {
             @if let Some(finding) = sensitivity(input) { (row("Prior sensitivity", finding)) }
             @for note in input.notes { (row("Note", (Grade::Caution, sentence(&clip(note, NOTE_LENGTH))))) }
             @if let Some(k) = shown.filter(|&k| k != posterior.selected) {
+                @let is_the_forms_own = input.forms.first().is_some_and(|form| form.selected == Some(k));
+                @let why = if is_the_forms_own { "as the shown form has it" } else { "as asked" };
                 (row("Shown below", (Grade::Neutral, format!(
-                    "The parameters, states and checks are at K = {k}, not at the selected K."
+                    "The parameters, states and checks are at K = {k}, {why}, not at the selected K."
                 ))))
             }
         }

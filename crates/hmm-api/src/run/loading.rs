@@ -106,7 +106,8 @@ impl Run {
             Some(self.clash_of_forms(other))
         } else if self.data.schema.covariates != other.data.schema.covariates {
             Some("their covariates differ, or are coded differently".into())
-        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data) {
+        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data)
+        {
             Some("they were fitted to different data".into())
         } else if self.manifest.priors != other.manifest.priors {
             Some(

@@ -116,7 +116,7 @@ fn resuming_a_converged_run_writes_lost_results_again_and_keeps_other_draws() {
 #[test]
 fn tuning_that_this_build_cannot_use_is_learnt_again() {
     let folder = Folder::with_examples();
-    let fit = "fit geyser_binary.csv --states 1..3 --seed 1 --draws 20";
+    let fit = "fit geyser_binary.csv --form plain --states 1..3 --seed 1 --draws 20";
     let short = folder.json(&format!("{fit} --out a"), 3);
     // To its checksum, tuning of another build looks just like this.
     folder.write("a/tuning.bin", "of another build");

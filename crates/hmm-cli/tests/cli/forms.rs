@@ -170,6 +170,33 @@ fn a_drift_over_dates_needs_no_covariate_to_be_named() {
     assert!(drawn[1..].iter().all(|row| (-3.0..25.0).contains(&row[3].parse::<f64>().unwrap())));
 }
 
+#[test]
+fn a_mass_at_zero_is_weighed_alike_in_any_unit() {
+    let folder = Folder::with_examples();
+    let [small, large] = [1.0, 1000.0].map(|unit| {
+        let share = |at: u32| f64::from(at * at * 37 % 211) / 211.0;
+        let row = |at| format!("{}\n", unit * (share(at) - 0.3).max(0.0).powi(2));
+        folder.write("data.csv", format!("y\n{}", (0..150).map(row).collect::<String>()));
+        let summary = folder.json("fit data.csv --states 1 --draws 20 --seed 1", 3);
+        assert_eq!(summary["priors"]["channels"][0]["zero"], json!([1.0, 1.0]));
+        summary["forms"][0]["log_bayes_factor"].as_f64().unwrap()
+    });
+    assert!((small - large).abs() < 0.5, "{small} and {large}");
+}
+
+#[test]
+fn a_model_that_fails_its_checks_is_not_sent_for_more_states() {
+    let folder = Folder::with_examples();
+    let row = |step: u32| if step % 7 < 3 { "a\n" } else { "b\n" };
+    folder.write("data.csv", format!("y\n{}", (0..350).map(row).collect::<String>()));
+    let text = folder.output("fit data.csv --family categorical --states 1..2 --seed 1");
+    assert_has(
+        text.lines().next().unwrap(),
+        &["K is not to be trusted: the model fails its checks"],
+    );
+    assert!(!text.contains("--states") && !text.contains("more states"), "{text}");
+}
+
 /// Angles in degrees, amounts with zeros, signed values and counts without zeros.
 fn mixed() -> Folder {
     let folder = Folder::with_examples();

@@ -58,7 +58,7 @@ fn the_page_agrees_with_the_summary_and_the_checks() {
     assert!(!page.contains("Not converged"));
     assert!(page.contains(checks["verdict"].as_str().unwrap()));
     assert!(page.contains("--states 1..3") && page.contains("Seed 1,"));
-    assert_eq!(figures(&folder).len(), 7);
+    assert_eq!(figures(&folder).len(), 8);
     for parameter in summary["parameters"].as_array().unwrap() {
         let name = parameter["name"].as_str().unwrap();
         let row = page.split_once(&format!("<code>{name}</code>")).expect(name).1;
@@ -85,7 +85,7 @@ fn an_unconverged_run_says_so_before_anything_else() {
 #[test]
 fn another_k_replaces_our_figures_and_keeps_the_users() {
     let folder = simulated(&coin(), 1, 300);
-    folder.output(&format!("{FIT} --value y --states 1..2"));
+    folder.output(&format!("{FIT} --value y --form plain --states 1..2"));
     let first = page(&folder);
     assert!(figures(&folder).contains(&"transitions.svg".into()));
     folder.output("report run --states 1");
@@ -110,7 +110,9 @@ fn a_fixed_k_claims_nothing_about_the_number_of_states() {
 fn the_headline_owns_to_a_tie_and_to_the_limit_on_states() {
     let folder = simulated(&every_family(), 1, 60);
     folder.output(&format!("{FIT} --value g --states 1..2"));
-    assert!(page(&folder).contains("<h1>The data point to 2 hidden states or more.</h1>"));
+    let headline =
+        "The fit has 2 hidden states, but K is not to be trusted: it is the largest allowed.";
+    assert!(page(&folder).contains(&format!("<h1>{headline}</h1>")));
     // One observation says nothing of K. A tie is missed once in 20 seeds.
     folder.write("data.csv", "id,time,y\n1,1,1\n");
     folder.output(&format!("{FIT} --value y --states 2..3 --force"));

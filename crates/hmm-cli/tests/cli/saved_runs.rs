@@ -80,7 +80,7 @@ fn checks_reject_too_few_states_and_the_model_file_scores_near_the_maximum() {
 #[test]
 fn the_verdict_of_the_checks_is_in_the_first_lines_and_in_the_summary() {
     let folder = Folder::with_examples();
-    let printed = folder.output("fit geyser_binary.csv --states 1 --seed 1 --out a");
+    let printed = folder.output("fit geyser_binary.csv --form plain --states 1 --seed 1 --out a");
     for text in [printed, folder.output("summary a")] {
         let second = text.lines().nth(1).unwrap();
         assert!(
