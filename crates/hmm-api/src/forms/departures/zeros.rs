@@ -15,7 +15,7 @@ pub const ZEROS: Definition = Definition {
         draft.channels().any(|channel| draft.has_zero_mass(channel))
             && !draft.channels().any(|channel| takes(draft, channel))
     },
-    takes: takes,
+    takes,
     apply: |draft, channels| {
         for &channel in channels {
             draft.add_zeros(channel);
