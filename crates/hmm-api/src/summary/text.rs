@@ -69,8 +69,8 @@ impl Summary {
             false => writeln!(out, "\nSo far ({source}): {headline}")?,
         }
         self.answer.about_form().iter().try_for_each(|line| writeln!(out, "{line}"))?;
-        self.write_rival(out)?;
         self.write_checks(out)?;
+        self.write_rival(out)?;
         if self.shares.len() > 1 {
             self.write_shares(out)?;
             self.write_sensitivity(out, best.k)?;

@@ -87,7 +87,7 @@ fn a_named_family_is_fitted_and_its_rivals_command_can_be_pasted() {
     let (rival, command) = (&summary["rival"], summary["rival"]["command"].as_str().unwrap());
     assert_eq!((&summary["form"], &summary["selected"]), (&json!([]), &json!(3)));
     assert_eq!((&rival["form"], &rival["selected"]), (&json!(["tails"]), &json!(2)));
-    let opening = text.lines().take(3).collect::<Vec<_>>().join(" ");
+    let opening = text.lines().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
     assert_has(&opening, &["K is not to be trusted", "largest allowed", "has 2 states", command]);
     assert!(!text.contains("fit again with --states") && !text.contains("more states"), "{text}");
     assert_has(&folder.read("a/report.html"), &["K is not to be trusted", command]);
