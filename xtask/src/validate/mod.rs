@@ -4,9 +4,11 @@ mod awkward;
 mod calibration;
 mod capped;
 mod data;
+mod departures;
 mod errors;
 mod estimates;
 mod families;
+mod forms;
 mod parallel;
 mod readers;
 mod recovery;
@@ -36,6 +38,8 @@ enum Study {
     Terms,
     /// Known numbers of states, from small data to large
     Recovery,
+    /// The same by default, on data that depart from the plain model
+    Forms,
     /// The same large data under many seeds
     Seeds,
     /// Saved draws in other programs
@@ -74,8 +78,11 @@ pub struct Options {
     /// The numbers of observations in the recovery study, as powers of ten.
     #[arg(long, value_name = "P,..", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(2..=7))]
     powers: Vec<u32>,
+    /// The numbers of steps in the forms study.
+    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    sizes: Vec<usize>,
     /// The number of seeds for each data set. Without it, 2 if quick and 20 if full in the seeds
-    /// study, and 6 or 100 in the errors study.
+    /// study, and 6 or 100 in the errors study. In the forms study, 2 or 30 data sets of each kind.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(2..))]
     seeds: Option<u64>,
     /// The cases of the awkward study to run, counting from 0. Each is the same for a given --seed.
@@ -129,6 +136,7 @@ pub fn run(options: &Options) -> Result<()> {
             Study::Calibration => calibration::run(trial),
             Study::Terms => calibration::run_terms(trial),
             Study::Recovery => recovery::run(trial),
+            Study::Forms => forms::run(trial),
             Study::Seeds => seeds::run(trial),
             Study::Readers => readers::run(trial),
             Study::Awkward => awkward::run(trial),

@@ -94,7 +94,10 @@ impl Run {
         for channel in &self.data.schema.channels {
             if channel.family.needs_trials() && channel.trials.is_none() {
                 let name = &channel.name;
-                context.note(format!("{name:?} is forecast out of each sequence's last number of trials.").as_str());
+                context.note(
+                    format!("{name:?} is forecast out of each sequence's last number of trials.")
+                        .as_str(),
+                );
             }
         }
         context.on_pool(|| {

@@ -87,7 +87,9 @@ impl CovariateEntry {
             (None, Some(period), None) => Coding::Cycle(period),
             (None, None, Some(levels)) => Coding::Indicators(levels.iter().map(label).collect()),
             _ => {
-                return Err(self.blame("give at most one of \"square_about\", \"period\" and \"levels\""));
+                return Err(
+                    self.blame("give at most one of \"square_about\", \"period\" and \"levels\"")
+                );
             }
         };
         Ok(CovariateSchema { name: self.name.clone(), origin, coding })

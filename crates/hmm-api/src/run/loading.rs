@@ -101,7 +101,8 @@ impl Run {
         let (ours, theirs) = (self.fit.settings(), other.fit.settings());
         if self.data.schema.covariates != other.data.schema.covariates {
             Some("their covariates differ, or are coded differently".into())
-        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data) {
+        } else if !Arc::ptr_eq(&self.data, &other.data) && !has_same_values(&self.data, &other.data)
+        {
             Some("they were fitted to different data".into())
         } else if self.manifest.priors != other.manifest.priors {
             Some(format!("they have different models; compare the priors in each {MANIFEST}"))

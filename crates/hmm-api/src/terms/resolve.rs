@@ -282,8 +282,8 @@ impl Builder<'_> {
     fn check_memory(&self) -> Result<(), Failure> {
         for (channel, own) in self.terms.channels.iter().enumerate() {
             let family = self.plain.slots()[channel].family();
-            let [lost, all] =
-                [own.memory(), usize::MAX].map(|steps| only_regressors(self.data, channel, family, steps));
+            let [lost, all] = [own.memory(), usize::MAX]
+                .map(|steps| only_regressors(self.data, channel, family, steps));
             if lost as f64 > MOST_REGRESSORS * all as f64 {
                 return Err(Failure::data(format!(
                     "{lost} of the {all} values of {:?} lack the {} before them that memory needs, so \

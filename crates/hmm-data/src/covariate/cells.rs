@@ -192,8 +192,11 @@ fn check_numbers(
     if let Some(cell) = cells.cite_first(place_of, |cell| spelling_of(cell).is_some()) {
         refuse!("{cell}, which is not a number; correct it, or name it with `missing`");
     }
-    let limit =
-        if matches!(coding, Coding::Square(_)) { limits::MAGNITUDE.sqrt() } else { limits::MAGNITUDE };
+    let limit = if matches!(coding, Coding::Square(_)) {
+        limits::MAGNITUDE.sqrt()
+    } else {
+        limits::MAGNITUDE
+    };
     if let Some(cell) = cells.cite_first(place_of, |cell| cell.abs() > limit) {
         refuse!("{cell}, past the limit of {limit:.0e}; rescale the column");
     }

@@ -5,6 +5,7 @@
 //! and that disagree about K are then weighed accurately.
 
 mod entry;
+mod idle;
 mod screen;
 mod transfer;
 
@@ -13,6 +14,7 @@ use hmm_mcmc::Stop;
 use serde::{Deserialize, Serialize};
 
 use self::entry::Entry;
+pub use self::idle::idle_channels;
 use self::screen::Screen;
 use crate::survey::Survey;
 use crate::{Fit, Settings, StateProbability, evidence};

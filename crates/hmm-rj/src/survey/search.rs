@@ -319,7 +319,8 @@ impl Survey {
             let smaller = (1..states).filter_map(|fewer| self.best(fewer));
             let best = smaller.map(|mode| mode.log_likelihood).fold(f64::MIN, f64::max);
             let whole = &mut Workspace::new(job.engine);
-            promising.retain(|end| sample.is_none() || whole.log_likelihood(end) > best + near - bar);
+            promising
+                .retain(|end| sample.is_none() || whole.log_likelihood(end) > best + near - bar);
             found.extend(finish(&promising, states, job.engine, job.stop)?);
         }
         found.into_iter().for_each(|mode| self.record(mode, job.engine.model()));

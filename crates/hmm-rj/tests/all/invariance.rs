@@ -139,6 +139,8 @@ fn every_kernel_keeps_the_posterior_under_each_kind_of_term() {
         let mut trial = Trial::new(&model, 1..=3, &[4, 2], if is_dear { 400 } else { 1500 });
         let split = || SplitMerge::for_observations(1e4);
         println!("{name}");
+        // With many parameters few jumps are accepted.
+        trial.steps *= model.slots().len();
         if !model.terms().are_stepwise() {
             trial.check("Gibbs", Gibbs);
         }

@@ -9,6 +9,7 @@ mod edges;
 mod effects;
 mod evidence;
 mod exact;
+mod forms;
 mod gaussian;
 mod held_out;
 mod invariance;
