@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, numbers, parameter};
 
-const OHIO: &str = "ohio_wheeze.csv --id id --time age --value resp";
+const OHIO: &str = "ohio_wheeze.csv --id id --time age --value resp --form plain";
 
 fn assert_probabilities(summary: &Value, reference: &[f64]) {
     let ours = numbers(&summary["states"], "probability");
@@ -19,7 +19,7 @@ fn the_real_examples_have_their_reference_posteriors() {
     let folder = Folder::with_examples();
     for (data, reference) in [
         (OHIO, [0.0, 0.876, 0.117, 0.007, 0.0, 0.0]),
-        ("geyser_binary.csv", [0.0, 0.943, 0.055, 0.002, 0.0, 0.0]),
+        ("geyser_binary.csv --form plain", [0.0, 0.943, 0.055, 0.002, 0.0, 0.0]),
     ] {
         let summary = folder.json(&format!("fit {data} --states 1..6 --seed 1"), 0);
         assert_eq!((&summary["converged"], &summary["selected"]), (&json!(true), &json!(2)));
@@ -30,7 +30,7 @@ fn the_real_examples_have_their_reference_posteriors() {
 #[test]
 fn the_papers_example_has_its_reference_posterior_and_parameters() {
     let folder = Folder::with_examples();
-    let summary = folder.json("fit paper.csv --seed 1", 0);
+    let summary = folder.json("fit paper.csv --form plain --seed 1", 0);
     let reference = [0.0, 0.343, 0.226, 0.143, 0.098, 0.067, 0.047, 0.034, 0.025, 0.017];
     assert_probabilities(&summary, &reference);
     assert_eq!(summary["data"], json!({ "sequences": 500, "observations": 5000, "missing": 0 }));

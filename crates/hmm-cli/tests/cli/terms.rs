@@ -19,10 +19,12 @@ pub fn simulated(model: &Value, options: &str) -> Folder {
     folder
 }
 
-/// The summary and the messages of a short fit at K = 2 into `run`, converged or not.
+/// The summary and the messages of a short fit at K = 2 into `run`, converged or not. The form is plain
+/// unless `options` give one.
 pub fn fit(folder: &Folder, options: &str) -> (Value, String) {
+    let form = if options.contains("--form") { "" } else { "--form plain" };
     let line = format!(
-        "fit data.csv --id id --time time --states 2 --draws 150 --chains 2 --seed 1 --out run --json {options}"
+        "fit data.csv {form} --id id --time time --states 2 --draws 150 --chains 2 --seed 1 --out run --json {options}"
     );
     let output = folder.hmm(&line).output().unwrap();
     let messages = String::from_utf8(output.stderr).unwrap();
@@ -149,7 +151,7 @@ fn terms_that_cannot_be_had_are_refused() {
     for (options, status, cause) in [
         ("--form plain,lag", 2, "--form plain goes with no other form"),
         ("--form correlation", 2, "two or more gaussian channels"),
-        ("--form ar", 2, "--ar needs a channel of real values"),
+        ("--form ar", 2, "--form ar needs a channel of real values"),
         ("--lags 1 --family categorical", 2, "--lags needs a channel with a mean"),
         ("--lags x=1", 2, r#"names "x", but the channels are ["y"]"#),
         ("--shared sd", 2, r#"what can be shared here is ["theta"]"#),

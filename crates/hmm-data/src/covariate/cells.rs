@@ -125,7 +125,7 @@ fn settle(schema: &mut CovariateSchema, raw: &[f64]) -> Result<()> {
     Ok(())
 }
 
-fn times(data: &Dataset, clock: Clock, name: &str) -> Result<Vec<f64>> {
+pub(super) fn times(data: &Dataset, clock: Clock, name: &str) -> Result<Vec<f64>> {
     if clock != Clock::Steps && clock != data.clock() {
         let kind = if clock == Clock::Dates { "dates or clock times" } else { "numbers" };
         refuse!(
