@@ -122,7 +122,8 @@ impl Case {
         let (mut sample, leaving) =
             (Sample { states, ids: Vec::new(), channels: Vec::new() }, rng.random_range(0.03..0.1));
         for id in 0..size / length {
-            let (path, level) = (self.path(states, length, leaving, rng), rng.sample(StandardNormal));
+            let (path, level) =
+                (self.path(states, length, leaving, rng), rng.sample(StandardNormal));
             let mut step = Step { rng, state: 0.0, time: 0.0, strength, level, last: 0.0 };
             for (place, state) in path.into_iter().enumerate() {
                 (step.state, step.time) = (state as f64, place as f64 / length as f64);
@@ -175,16 +176,28 @@ pub const CASES: &[Case] = {
     use {Chain::*, Kind::*};
     &[
         case("Plain", Plain, 1..=4, Markov, |at| vec![at.gaussian()]),
-        case("Close states", Plain, 2..=3, Markov, |at| vec![at.between(2.0, 1.2) * at.state + at.normal()]),
-        case("Spreads alone", Plain, 2..=2, Markov, |at| vec![at.between(3.0, 2.0).powf(at.state) * at.normal()]),
-        case("Plain counts", Plain, 1..=3, Markov, |at| vec![at.poisson(2.0 * 2.5_f64.powf(at.state))]),
-        case("Heavy tails", Single, 1..=3, Markov, |at| vec![4.0 * at.state + at.student()]),
-        case("Strays", Single, 1..=3, Markov, |at| match at.rng.random_bool(at.between(0.003, 0.02)) {
-            true => vec![at.rng.random_range(-15.0..25.0)],
-            false => vec![at.gaussian()],
+        case("Close states", Plain, 2..=3, Markov, |at| {
+            vec![at.between(2.0, 1.2) * at.state + at.normal()]
         }),
-        case("Skew", Single, 1..=3, Markov, |at| vec![6_f64.powf(at.state) * at.gamma(at.between(3.0, 0.8))]),
-        case("Log-normal", Single, 1..=3, Markov, |at| vec![(1.3 * at.state + at.between(0.3, 0.6) * at.normal()).exp()]),
+        case("Spreads alone", Plain, 2..=2, Markov, |at| {
+            vec![at.between(3.0, 2.0).powf(at.state) * at.normal()]
+        }),
+        case("Plain counts", Plain, 1..=3, Markov, |at| {
+            vec![at.poisson(2.0 * 2.5_f64.powf(at.state))]
+        }),
+        case("Heavy tails", Single, 1..=3, Markov, |at| vec![4.0 * at.state + at.student()]),
+        case("Strays", Single, 1..=3, Markov, |at| {
+            match at.rng.random_bool(at.between(0.003, 0.02)) {
+                true => vec![at.rng.random_range(-15.0..25.0)],
+                false => vec![at.gaussian()],
+            }
+        }),
+        case("Skew", Single, 1..=3, Markov, |at| {
+            vec![6_f64.powf(at.state) * at.gamma(at.between(3.0, 0.8))]
+        }),
+        case("Log-normal", Single, 1..=3, Markov, |at| {
+            vec![(1.3 * at.state + at.between(0.3, 0.6) * at.normal()).exp()]
+        }),
         case("Overdispersion", Single, 1..=3, Markov, |at| vec![at.overdispersed()]),
         case("Extra zeros", Single, 1..=3, Markov, |at| {
             let count = at.poisson(4.0 * 2.5_f64.powf(at.state));
@@ -198,7 +211,9 @@ pub const CASES: &[Case] = {
             let shock = at.normal();
             vec![4.0 * at.state + at.remember(shock)]
         }),
-        case("Drift", Single, 1..=3, Markov, |at| vec![at.between(1.0, 5.0) * at.time + at.gaussian()]),
+        case("Drift", Single, 1..=3, Markov, |at| {
+            vec![at.between(1.0, 5.0) * at.time + at.gaussian()]
+        }),
         case("Correlation", Single, 1..=3, Markov, |at| {
             let common = at.between(1.0, 2.0) * at.normal();
             vec![common + at.gaussian(), common - at.state + at.normal()]
@@ -208,8 +223,12 @@ pub const CASES: &[Case] = {
             values[0] += at.between(2.5, 1.5) * at.state;
             values
         }),
-        case("Subjects", Single, 1..=2, Panel, |at| vec![at.between(0.5, 1.5) * at.level + at.gaussian()]),
-        case("Levels that occur once", Single, 3..=6, Once, |at| vec![at.between(2.5, 1.5) * at.state + at.normal()]),
+        case("Subjects", Single, 1..=2, Panel, |at| {
+            vec![at.between(0.5, 1.5) * at.level + at.gaussian()]
+        }),
+        case("Levels that occur once", Single, 3..=6, Once, |at| {
+            vec![at.between(2.5, 1.5) * at.state + at.normal()]
+        }),
         case("Tails and memory", Pair, 1..=3, Markov, |at| {
             let shock = at.student();
             vec![5.0 * at.state + at.remember(shock)]

@@ -30,11 +30,12 @@ struct Outcome {
 }
 
 fn fit(sample: &Sample, form: Form, seed: u64, seconds: u64) -> Result<Outcome> {
-    let (mut spec, mut columns) = (Spec::default(), vec![("id".into(), Column::numbers(&sample.ids))]);
+    let (mut spec, mut columns) =
+        (Spec::default(), vec![("id".into(), Column::numbers(&sample.ids))]);
     for (channel, values) in sample.channels.iter().enumerate() {
         let is_whole = values.iter().all(|value| value.fract() == 0.0);
         let kind = if is_whole && values.iter().any(|&value| value > 1.0) { ":count" } else { "" };
-        spec.data.values.push(format!("y{channel}{kind}").parse()?);
+        spec.data.values.push(format!("y{channel}{kind}").as_str().into());
         columns.push((format!("y{channel}"), Column::numbers(values)));
     }
     (spec.data.id, spec.data.as_is) = (Some("id".into()), true);

@@ -1,10 +1,10 @@
 //! The plain model, and what the departures must know of its channels.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use hmm_core::family::FamilyPrior;
-use hmm_core::{ChainPrior, Panel};
+use hmm_core::{ChainPrior, Panel, Terms};
 use hmm_data::{Dataset, FamilyKind};
 
 use crate::priors::{GivenPrior, OwnPriors};
@@ -82,6 +82,7 @@ pub struct Base<'a> {
     /// The user's own prior of a mass at 0.
     pub(super) zero: Option<[f64; 2]>,
     pub(super) defaults: &'a Defaults,
+    idle: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Base<'a> {
@@ -104,6 +105,19 @@ impl<'a> Base<'a> {
             };
             channels.push(BaseChannel { prior, extent: Extent::of(&data.panel, index), is_free });
         }
-        Ok(Self { data, chain, options, channels, zero, defaults })
+        Ok(Self { data, chain, options, channels, zero, defaults, idle: OnceLock::new() })
+    }
+
+    /// The channels that do not seem to differ between the states of the plain model.
+    pub(super) fn idle_channels(&self) -> &[usize] {
+        let find = || {
+            let model = self.priors(&[]).ok()?.model(&self.data.schema).ok()?;
+            hmm_rj::forms::idle_channels(
+                &self.data.panel,
+                &model.with_terms(Terms::default()).ok()?,
+            )
+            .ok()
+        };
+        self.idle.get_or_init(|| (self.channels.len() > 1).then(find).flatten().unwrap_or_default())
     }
 }

@@ -1,7 +1,7 @@
 //! A model in the making, which departures change one after another.
 
-use hmm_core::Family;
 use hmm_core::family::{Bernoulli, Blend};
+use hmm_core::{ChainPrior, Family};
 use hmm_data::{FamilyChoice, FamilyKind, Message};
 
 use super::base::{Base, Extent};
@@ -16,6 +16,9 @@ pub struct Draft<'a> {
     /// The user's own, and those that the departures add.
     pub options: TermOptions,
     pub correlated: Vec<usize>,
+    pub chain: ChainPrior,
+    /// The log prior probability of what a departure has chosen by the data.
+    pub log_prior: f64,
 }
 
 impl<'a> Draft<'a> {
@@ -28,6 +31,8 @@ impl<'a> Draft<'a> {
             claimed: vec![false; base.channels.len()],
             options: base.options.clone(),
             correlated: Vec::new(),
+            chain: base.chain,
+            log_prior: 0.0,
         };
         draft.channels().for_each(|channel| draft.admit_zeros(channel));
         draft
@@ -120,13 +125,13 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(self) -> Result<Priors, Failure> {
-        let Base { data, chain, zero, .. } = self.base;
+        let Base { data, zero, .. } = self.base;
         if zero.is_some() && !self.channels().any(|channel| self.has_zero_mass(channel)) {
             return Err(Failure::Usage(Message::marked(
                 "`prior zero`: no channel has a mass at 0; add `form zeros`",
             )));
         }
-        let priors = Priors::new(chain, self.channels);
+        let priors = Priors::new(&self.chain, self.channels);
         let without_terms = priors.model(&data.schema)?;
         let terms = terms::resolve(&self.options, self.correlated, &without_terms, data)?;
         let priors = priors.with_terms(terms);

@@ -18,7 +18,7 @@ const DECISIVE: f64 = 8.0;
 
 fn candidate(base: &Base, form: &[Departure]) -> Option<Candidate> {
     let draft = base.draft(form).ok()?;
-    let log_constant = draft.log_constant();
+    let log_constant = draft.log_constant() + draft.log_prior;
     let model = draft.finish().ok()?.model(&base.data.schema).ok()?;
     Some(Candidate { model, log_constant })
 }

@@ -4,10 +4,12 @@ mod angles;
 mod ar;
 mod correlation;
 mod drift;
+mod idle;
 mod lag;
 mod lognormal;
 mod overdispersion;
 mod skew;
+mod sticky;
 mod strays;
 mod subjects;
 mod tails;
@@ -30,4 +32,6 @@ pub static DEPARTURES: &[Definition] = &[
     correlation::CORRELATION,
     subjects::SUBJECTS,
     drift::DRIFT,
+    idle::IDLE,
+    sticky::STICKY,
 ];
