@@ -1,5 +1,7 @@
 //! A model in the making, which departures change one after another.
 
+use std::f64::consts::TAU;
+
 use hmm_core::family::{Bernoulli, Blend};
 use hmm_core::{ChainPrior, Family};
 use hmm_data::{FamilyChoice, FamilyKind, Message};
@@ -111,14 +113,20 @@ impl<'a> Draft<'a> {
     }
 
     /// What puts the masses at 0 among real values on the scale of a density: each is spread up to the
-    /// smallest positive value.
+    /// smallest positive value, but no wider than a Gaussian state that sits on the zeros at its floor.
     pub fn log_constant(&self) -> f64 {
         let mut total = 0.0;
         for (channel, prior) in self.channels.iter().enumerate() {
             let is_set_aside = prior.own.prior.heaps.contains(&0.0);
             if prior.kind().is_real() && prior.zero.is_some() && !is_set_aside {
                 let extent = self.extent(channel);
-                total -= extent.zeros * extent.least_positive.ln();
+                let at_floor = self.base.channels[channel].prior.prior.floor * TAU.sqrt();
+                let width = if at_floor > 0.0 {
+                    at_floor.min(extent.least_positive)
+                } else {
+                    extent.least_positive
+                };
+                total -= extent.zeros * width.ln();
             }
         }
         total

@@ -43,13 +43,14 @@ pub struct Weighed {
     log_bayes_factor: f64,
     selected: Option<usize>,
     states: Option<Vec<StateProbability>>,
+    is_accurate: bool,
 }
 
 impl Weighed {
     pub(super) fn new(form: Vec<Departure>, weighed: &WeighedForm) -> Self {
-        let WeighedForm { probability, log_bayes_factor, selected, .. } = *weighed;
+        let WeighedForm { probability, log_bayes_factor, selected, is_accurate, .. } = *weighed;
         let states = weighed.states.clone();
-        Self { form, probability, log_bayes_factor, selected: Some(selected), states }
+        Self { form, probability, log_bayes_factor, selected: Some(selected), states, is_accurate }
     }
 
     /// The plain form, where no other applies.
@@ -60,6 +61,7 @@ impl Weighed {
             log_bayes_factor: 0.0,
             selected: None,
             states: None,
+            is_accurate: false,
         }
     }
 
@@ -70,6 +72,7 @@ impl Weighed {
             log_bayes_factor: self.log_bayes_factor,
             selected: self.selected.unwrap_or_default(),
             states: self.states.clone(),
+            is_accurate: self.is_accurate,
         }
     }
 }
@@ -111,7 +114,7 @@ impl FormRecord {
                     probability: one.probability,
                     selected: selected.filter(|_| place == 0).or(one.selected),
                     log_bayes_factor: one.log_bayes_factor,
-                    approximate: one.states.is_none() && self.weighed().len() > 1,
+                    approximate: !one.is_accurate && self.weighed().len() > 1,
                 });
             }
         }
@@ -159,6 +162,7 @@ mod tests {
             log_bayes_factor: 0.0,
             selected: Some(selected),
             states: Some(states(given_form)),
+            is_accurate: true,
         };
         let lag = vec!["lag".parse().unwrap()];
         let forms =

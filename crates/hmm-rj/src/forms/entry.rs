@@ -9,6 +9,7 @@ use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Stop, Stopped, Workspace};
 
 use super::DEPARTURE_ODDS;
+use crate::StateProbability;
 use crate::survey::{Survey, race, starts};
 
 /// The most states of the last K that are divided to start the next.
@@ -18,6 +19,8 @@ const HEAT: usize = 12;
 const FINAL: usize = 80;
 /// A mode must be this much higher than the one known to replace it.
 const GAIN: f64 = 0.5;
+/// A state must add this many nats to be favoured, since Laplace's approximation is no finer.
+const PARSIMONY: f64 = 1.0;
 
 pub(super) struct Entry {
     pub departures: Vec<usize>,
@@ -50,11 +53,27 @@ impl Entry {
         self.log_evidence() + self.log_prior()
     }
 
-    /// The allowed K with the most evidence.
+    /// The allowed K with the most evidence, or the smallest of a plateau.
     pub fn favourite(&self) -> usize {
+        let merit = |&(states, mass): &(usize, f64)| mass - PARSIMONY * states as f64;
         self.allowed_masses()
-            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .max_by(|a, b| merit(a).total_cmp(&merit(b)))
             .map_or(*self.allowed.start(), |best| best.0)
+    }
+
+    /// P(K | y) by Laplace's approximation, with errors for odds that are a nat out.
+    pub fn rough_states(&self) -> Vec<StateProbability> {
+        let total = self.log_evidence() - self.log_constant;
+        let share = |(k, mass): (usize, f64)| {
+            let probability = (mass - total).exp().max(0.0);
+            StateProbability { k, probability, mcse: probability * (1.0 - probability) }
+        };
+        self.allowed_masses().map(share).collect()
+    }
+
+    /// The nominal work of a gradient, at the nearest K that it allows.
+    pub fn cost(&self, states: usize) -> f64 {
+        self.engine.costs(states.min(*self.allowed.end())).expectation
     }
 
     pub fn best(&self, states: usize) -> Option<&Parameters> {

@@ -25,8 +25,12 @@ pub const DEPARTURE_ODDS: f64 = 0.1;
 const CONTENDS: f64 = 5.0;
 const MOST_CONTENDERS: usize = 3;
 /// A contender is weighed from one state fewer than its best to so many more, and to this precision.
-const MORE_STATES: usize = 2;
+const MORE_STATES: usize = 1;
 const PRECISION: f64 = 0.05;
+/// That takes time in proportion to the work of a gradient times the parameters, and seconds at this much.
+const WEIGHABLE: f64 = 5e5;
+/// Sampling takes minutes where a gradient takes more work than this, and so many times a rival's.
+const DEAR: (f64, f64) = (5e4, 20.0);
 
 /// The model of one form.
 #[derive(Clone, Debug)]
@@ -58,8 +62,10 @@ pub struct WeighedForm {
     pub log_bayes_factor: f64,
     /// Its most probable K.
     pub selected: usize,
-    /// P(K | y) under it, if it was weighed accurately. Otherwise its figures are good to a few nats.
+    /// P(K | y) under it, unless it is rough and agrees with the first form on K.
     pub states: Option<Vec<StateProbability>>,
+    /// Whether it was weighed accurately. Otherwise its figures are good to a few nats.
+    pub is_accurate: bool,
 }
 
 /// The forms that were tried.
@@ -74,19 +80,20 @@ pub struct Forms {
 }
 
 impl Forms {
-    /// P(K | y) averaged over the forms, given `shown`, which is that of a fit of the first. A form that was
-    /// not weighed accurately has next to no probability or agrees with the first on K, and counts as that one.
+    /// P(K | y) averaged over the forms, given `shown`, which is that of a fit of the first. A form with no
+    /// [figures of its own](WeighedForm::states) counts as that one.
     pub fn average(&self, shown: &[StateProbability]) -> Vec<StateProbability> {
-        let others = self.forms[1..]
-            .iter()
-            .filter_map(|form| Some((form.probability, form.states.as_ref()?)));
+        let others = self.forms[1..].iter().filter_map(|form| Some((form, form.states.as_ref()?)));
         let average = |own: &StateProbability| {
             let (mut probability, mut share, mut variance) = (0.0, 1.0, 0.0);
-            for (weight, states) in others.clone() {
+            for (form, states) in others.clone() {
+                let (weight, is_accurate) =
+                    (form.probability, form.is_accurate && self.forms[0].is_accurate);
+                let of_odds = if is_accurate { ODDS_ERRORS.0 } else { ODDS_ERRORS.1 };
                 let state = states.iter().find(|state| state.k == own.k);
                 let (theirs, error) =
                     state.map_or((0.0, 0.0), |state| (state.probability, state.mcse));
-                let of_weight = weight * (1.0 - weight) * WEIGHT_ERROR * (theirs - own.probability);
+                let of_weight = weight * (1.0 - weight) * of_odds * (theirs - own.probability);
                 (probability, share) = (probability + weight * theirs, share - weight);
                 variance += (weight * error).powi(2) + of_weight.powi(2);
             }
@@ -98,8 +105,18 @@ impl Forms {
     }
 }
 
-/// About the error of the log odds of two forms that were weighed accurately.
-const WEIGHT_ERROR: f64 = 0.15;
+/// About the error of the log odds of two forms that were weighed accurately, and of two that were not.
+const ODDS_ERRORS: (f64, f64) = (0.15, 1.0);
+
+/// Whether a form would take minutes to sample, while one that the screen cannot rule out takes seconds.
+/// It then counts in the average by its rough figures.
+fn is_too_dear(entry: &Entry, all: &[&Entry]) -> bool {
+    let best = all.iter().map(|other| other.score()).fold(f64::MIN, f64::max);
+    let (states, mut contenders) =
+        (entry.favourite().max(2), all.iter().filter(|other| other.score() >= best - CONTENDS));
+    let cost = entry.cost(states);
+    cost > DEAR.0 && contenders.any(|other| cost > DEAR.1 * other.cost(states))
+}
 
 /// The result of [`choose_form`].
 #[derive(Clone, Debug)]
@@ -136,14 +153,20 @@ pub fn choose_form(
     let count =
         ranked.iter().take(MOST_CONTENDERS).filter(|own| own.0.score() >= best - CONTENDS).count();
     let disagree = ranked[..count].iter().any(|own| own.1.selected != ranked[0].1.selected);
+    let all: Vec<&Entry> = ranked.iter().map(|own| &own.0).collect();
+    let too_dear: Vec<bool> = all.iter().map(|entry| is_too_dear(entry, &all)).collect();
     for (entry, weight) in ranked[..count].iter_mut().filter(|_| disagree && !is_sampled) {
         report(&entry.departures);
         *weight = Weight::accurate(entry, settings, stop)?.unwrap_or(weight.clone());
     }
     let mut forms = tabulate(&ranked);
-    let shown = most_telling(&forms);
+    let shown = most_telling(&forms, &too_dear);
     let survey = ranked[shown].0.survey.take();
     let first = forms.remove(shown);
+    for form in forms.iter_mut().filter(|form| !form.is_accurate && form.selected == first.selected)
+    {
+        form.states = None;
+    }
     forms.sort_by(|a, b| b.probability.total_cmp(&a.probability));
     forms.insert(0, first);
     Ok(Chosen { forms: Forms { forms, is_sampled, is_complete: is_complete && !stop() }, survey })
@@ -169,20 +192,30 @@ pub fn screen_forms(
 struct Weight {
     log_evidence: f64,
     selected: usize,
-    states: Option<Vec<StateProbability>>,
+    states: Vec<StateProbability>,
+    is_accurate: bool,
 }
 
 impl Weight {
     fn rough(entry: Entry) -> (Entry, Self) {
-        let weight =
-            Self { log_evidence: entry.log_evidence(), selected: entry.favourite(), states: None };
+        let weight = Self {
+            log_evidence: entry.log_evidence(),
+            selected: entry.favourite(),
+            states: entry.rough_states(),
+            is_accurate: false,
+        };
         (entry, weight)
     }
 
-    /// `None` if some K could not be weighed.
+    /// `None` if that is too much work, or some K could not be weighed.
     fn accurate(entry: &Entry, settings: &Settings, stop: Stop<'_>) -> Result<Option<Self>, Error> {
         let (least, most) = entry.allowed.clone().into_inner();
         let states = least.max(entry.favourite() - 1)..=most.min(entry.favourite() + MORE_STATES);
+        if entry.cost(*states.end()) * entry.engine.model().dimension(*states.end()) as f64
+            > WEIGHABLE
+        {
+            return Ok(None);
+        }
         let found = evidence(
             &entry.engine,
             &Settings { states, precision: PRECISION, ..settings.clone() },
@@ -205,7 +238,8 @@ impl Weight {
         Ok(Some(Self {
             log_evidence: simplex::normalize_logs(&mut logs) + entry.log_constant,
             selected,
-            states: Some(states),
+            states,
+            is_accurate: true,
         }))
     }
 }
@@ -226,27 +260,24 @@ fn tabulate(ranked: &[(Entry, Weight)]) -> Vec<WeighedForm> {
             .filter(|factor| factor.is_finite())
             .unwrap_or(0.0),
         selected: weight.selected,
-        states: weight.states.clone(),
+        states: Some(weight.states.clone()),
+        is_accurate: weight.is_accurate,
     };
     ranked.iter().zip(shares).map(form).collect()
 }
 
-/// The form that gives most to the most probable K.
-fn most_telling(forms: &[WeighedForm]) -> usize {
-    let joint = |form: &WeighedForm, k: usize| {
-        let share = |states: &Vec<StateProbability>| {
-            states.iter().find(|state| state.k == k).map_or(0.0, |state| state.probability)
-        };
-        form.probability * form.states.as_ref().map_or(f64::from(form.selected == k), share)
+/// The form that gives most to the most probable K, among those that are not too dear. One that is far less
+/// probable than the best is passed over, whatever its K.
+fn most_telling(forms: &[WeighedForm], too_dear: &[bool]) -> usize {
+    let total = |k: usize| -> f64 {
+        forms.iter().filter(|form| form.selected == k).map(|form| form.probability).sum()
     };
-    let total = |k: usize| forms.iter().map(|form| joint(form, k)).sum::<f64>();
-    let k = forms
-        .iter()
-        .map(|form| form.selected)
-        .max_by(|&a, &b| total(a).total_cmp(&total(b)))
-        .unwrap_or(1);
-    (0..forms.len())
-        .rev()
-        .max_by(|&a, &b| joint(&forms[a], k).total_cmp(&joint(&forms[b], k)))
-        .unwrap_or(0)
+    let least = forms.iter().map(|form| form.probability).fold(0.0, f64::max) * (-CONTENDS).exp();
+    let merit = |place: usize| {
+        let form = &forms[place];
+        (!too_dear[place], form.probability >= least, total(form.selected), form.probability)
+    };
+    let best = (0..forms.len())
+        .reduce(|best, place| if merit(place) > merit(best) { place } else { best });
+    best.unwrap_or(0)
 }

@@ -11,7 +11,7 @@ use hmm_mcmc::{Stop, Stopped};
 use rand::RngExt;
 
 use super::transfer::{transfer, typical};
-use super::{Candidate, Entry, Menu};
+use super::{Candidate, Entry, Menu, is_too_dear};
 use crate::Settings;
 use crate::survey::{Job, Survey};
 
@@ -124,6 +124,12 @@ impl<'a> Screen<'a> {
         let mut places: Vec<usize> = (0..self.entries.len()).collect();
         places.sort_by(|&a, &b| self.entries[b].0.score().total_cmp(&self.entries[a].0.score()));
         places
+    }
+
+    /// The place of the best entry that is not [too dear](is_too_dear) to sample.
+    fn leader(&self) -> usize {
+        let all: Vec<&Entry> = self.entries.iter().map(|own| &own.0).collect();
+        self.ranking().into_iter().find(|&place| !is_too_dear(all[place], &all)).unwrap_or(0)
     }
 
     pub fn into_ranked(self) -> Vec<Entry> {
@@ -240,7 +246,7 @@ impl<'a> Screen<'a> {
     /// Gives the leader the full search, and screens again if that changes its modes.
     pub fn confirm(&mut self) -> Result<(), Stopped> {
         for _ in 0..if self.is_sampled { 0 } else { CONFIRMATIONS } {
-            let leader = self.ranking()[0];
+            let leader = self.leader();
             let entry = &mut self.entries[leader].0;
             if entry.survey.is_some() {
                 break;
