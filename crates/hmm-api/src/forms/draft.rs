@@ -21,6 +21,8 @@ pub struct Draft<'a> {
     pub chain: ChainPrior,
     /// The log prior probability of what a departure has chosen by the data.
     pub log_prior: f64,
+    /// The shortest mean stay of data that the form is offered to.
+    pub least_stay: f64,
 }
 
 impl<'a> Draft<'a> {
@@ -35,6 +37,7 @@ impl<'a> Draft<'a> {
             correlated: Vec::new(),
             chain: base.chain,
             log_prior: 0.0,
+            least_stay: 0.0,
         };
         draft.channels().for_each(|channel| draft.admit_zeros(channel));
         draft

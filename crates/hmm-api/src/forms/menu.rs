@@ -18,9 +18,9 @@ const DECISIVE: f64 = 8.0;
 
 fn candidate(base: &Base, form: &[Departure]) -> Option<Candidate> {
     let draft = base.draft(form).ok()?;
-    let log_constant = draft.log_constant() + draft.log_prior;
+    let (log_constant, least_stay) = (draft.log_constant() + draft.log_prior, draft.least_stay);
     let model = draft.finish().ok()?.model(&base.data.schema).ok()?;
-    Some(Candidate { model, log_constant })
+    Some(Candidate { model, log_constant, least_stay })
 }
 
 /// The departures that could be added to a form.

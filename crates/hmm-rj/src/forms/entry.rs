@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use hmm_core::{Engine, Generator, Parameters, simplex};
+use hmm_core::{Counts, Engine, Generator, Parameters, simplex};
 use hmm_mcmc::chart::MAX_DIMENSION;
 use hmm_mcmc::mode::Mode;
 use hmm_mcmc::{Stop, Stopped, Workspace};
@@ -21,11 +21,15 @@ const FINAL: usize = 80;
 const GAIN: f64 = 0.5;
 /// A state must add this many nats to be favoured, since Laplace's approximation is no finer.
 const PARSIMONY: f64 = 1.0;
+/// A form is dear if a gradient takes more work than this, and so many times that of another.
+const DEAR: f64 = 5e4;
+const DEARER: f64 = 20.0;
 
 pub(super) struct Entry {
     pub departures: Vec<usize>,
     pub engine: Engine,
     pub log_constant: f64,
+    pub least_stay: f64,
     pub allowed: RangeInclusive<usize>,
     /// The best mode at each K tried, with its log evidence.
     pub modes: BTreeMap<usize, (Mode, f64)>,
@@ -76,6 +80,12 @@ impl Entry {
         self.engine.costs(states.min(*self.allowed.end())).expectation
     }
 
+    /// Whether it would take minutes to sample where `other` takes seconds.
+    pub fn is_dear_beside(&self, other: &Self, states: usize) -> bool {
+        let cost = self.cost(states.max(2));
+        cost > DEAR && cost > DEARER * other.cost(states.max(2))
+    }
+
     pub fn best(&self, states: usize) -> Option<&Parameters> {
         self.modes.get(&states).map(|own| &own.0.parameters)
     }
@@ -118,12 +128,24 @@ impl Entry {
         self.keep(mode, stop)
     }
 
+    fn has_brief_stays(&mut self, parameters: &Parameters) -> bool {
+        let mut counts = Counts::default();
+        self.engine.expected_counts(parameters, &mut counts);
+        let (mut moves, mut stays) = (0.0, 0.0);
+        for state in 0..parameters.states() {
+            moves += counts.row(state).iter().sum::<f64>();
+            stays += counts.row(state)[state];
+        }
+        (moves - stays) * self.least_stay > moves
+    }
+
     pub fn keep(&mut self, mode: Mode, stop: Stop<'_>) -> Result<(), Stopped> {
         let (states, size) = (mode.states(), self.engine.model().dimension(mode.states()));
         if self.modes.get(&states).is_some_and(|known| known.0.height + GAIN > mode.height) {
             return Ok(());
         }
         let mass = match mode.height.is_finite() && size <= MAX_DIMENSION {
+            _ if self.has_brief_stays(&mode.parameters) => f64::NEG_INFINITY,
             true => mode.rough_mass(&mut Workspace::new(&self.engine), stop)?,
             false => {
                 mode.height - 0.5 * size as f64 * self.engine.panel().observations().max(1.0).ln()

@@ -5,7 +5,7 @@
 use hmm_core::{Engine, Error, Model, Panel, Parameters};
 
 use super::screen::Screen;
-use super::{Candidate, Menu};
+use super::{Candidate, Menu, STEPS_TO_CHOOSE};
 use crate::Settings;
 use crate::survey::misfit::fit_family;
 
@@ -15,10 +15,10 @@ const STATES: std::ops::RangeInclusive<usize> = 2..=4;
 /// The channels whose parameters are not worth their cost in any fit of `model` with a few states, by
 /// Schwarz's criterion. It is only a proposal: the form that shares them must still win on its evidence.
 pub fn idle_channels(panel: &Panel, model: &Model) -> Result<Vec<usize>, Error> {
-    let build = |_: &[usize]| Some(Candidate { model: model.clone(), log_constant: 0.0 });
+    let build = |_: &[usize]| Some(Candidate::from(model.clone()));
     let settings = Settings { states: STATES, ..Settings::default() };
     let menu = Menu { departures: 0, build: &build };
-    let mut screen = Screen::new(panel, menu, &settings, &|| false, &|_| ())?;
+    let mut screen = Screen::new((panel, STEPS_TO_CHOOSE), menu, &settings, &|| false, &|_| ())?;
     screen.run(&[]).expect("nothing stops it");
     let base = screen.into_ranked().remove(0);
     let mut idle: Vec<usize> = (0..model.slots().len()).collect();

@@ -29,8 +29,9 @@ const MORE_STATES: usize = 1;
 const PRECISION: f64 = 0.05;
 /// That takes time in proportion to the work of a gradient times the parameters, and seconds at this much.
 const WEIGHABLE: f64 = 5e5;
-/// Sampling takes minutes where a gradient takes more work than this, and so many times a rival's.
-const DEAR: (f64, f64) = (5e4, 20.0);
+/// The most steps that a choice looks at, and that a screen does, which need only find decisive gains.
+const STEPS_TO_CHOOSE: usize = 40_000;
+const STEPS_TO_SCREEN: usize = 5_000;
 
 /// The model of one form.
 #[derive(Clone, Debug)]
@@ -40,6 +41,15 @@ pub struct Candidate {
     /// What to add to its log-likelihood to put it on the base's scale, as where it has a mass and the base
     /// a density. Values that its memory takes only as regressors are allowed for already.
     pub log_constant: f64,
+    /// It is on offer only where the data stay in a state for so many steps on average. A very sticky prior
+    /// makes brief false states cheap among data that it was not meant for.
+    pub least_stay: f64,
+}
+
+impl From<Model> for Candidate {
+    fn from(model: Model) -> Self {
+        Self { model, log_constant: 0.0, least_stay: 0.0 }
+    }
 }
 
 /// The forms on offer.
@@ -108,14 +118,11 @@ impl Forms {
 /// About the error of the log odds of two forms that were weighed accurately, and of two that were not.
 const ODDS_ERRORS: (f64, f64) = (0.15, 1.0);
 
-/// Whether a form would take minutes to sample, while one that the screen cannot rule out takes seconds.
-/// It then counts in the average by its rough figures.
+/// Whether a form is dear beside one that the screen cannot rule out. It is then not the one to sample.
 fn is_too_dear(entry: &Entry, all: &[&Entry]) -> bool {
     let best = all.iter().map(|other| other.score()).fold(f64::MIN, f64::max);
-    let (states, mut contenders) =
-        (entry.favourite().max(2), all.iter().filter(|other| other.score() >= best - CONTENDS));
-    let cost = entry.cost(states);
-    cost > DEAR.0 && contenders.any(|other| cost > DEAR.1 * other.cost(states))
+    let mut contenders = all.iter().filter(|other| other.score() >= best - CONTENDS);
+    contenders.any(|other| entry.is_dear_beside(other, entry.favourite()))
 }
 
 /// The result of [`choose_form`].
@@ -144,7 +151,7 @@ pub fn choose_form(
     stop: Stop<'_>,
     report: &(dyn Fn(&[usize]) + Sync),
 ) -> Result<Chosen, Error> {
-    let mut screen = Screen::new(panel, menu, settings, stop, report)?;
+    let mut screen = Screen::new((panel, STEPS_TO_CHOOSE), menu, settings, stop, report)?;
     let is_complete = screen.run(&[]).and_then(|()| screen.confirm()).is_ok();
     let is_sampled = screen.is_sampled;
     let mut ranked: Vec<(Entry, Weight)> =
@@ -181,7 +188,7 @@ pub fn screen_forms(
     settings: &Settings,
     stop: Stop<'_>,
 ) -> Result<Forms, Error> {
-    let mut screen = Screen::new(panel, menu, settings, stop, &|_| ())?;
+    let mut screen = Screen::new((panel, STEPS_TO_SCREEN), menu, settings, stop, &|_| ())?;
     let (is_complete, is_sampled) = (screen.run(modes).is_ok(), screen.is_sampled);
     let ranked: Vec<_> = screen.into_ranked().into_iter().map(Weight::rough).collect();
     Ok(Forms { forms: tabulate(&ranked), is_sampled, is_complete })

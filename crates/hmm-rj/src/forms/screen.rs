@@ -15,9 +15,8 @@ use super::{Candidate, Entry, Menu, is_too_dear};
 use crate::Settings;
 use crate::survey::{Job, Survey};
 
-/// Data with more steps than this are screened on an even sample, of windows of so many steps.
-const MOST_STEPS: usize = 40_000;
-const WINDOW: usize = 2000;
+/// A sample of long sequences is of windows, each this share of it.
+const WINDOWS: usize = 10;
 /// A form stops rising in K once this many more states like its last would leave it so far behind.
 const HOPES: f64 = 3.0;
 const BEHIND: f64 = 12.0;
@@ -39,17 +38,19 @@ pub(super) struct Screen<'a> {
     tried: BTreeSet<Vec<usize>>,
 }
 
-/// Every so many windows of the panel, so that about [`MOST_STEPS`] are left.
-fn sample(panel: &Panel) -> Result<Panel, Error> {
+/// Every so many windows of the panel, so that about `steps` are left.
+fn sample(panel: &Panel, steps: usize) -> Result<Panel, Error> {
+    let window = steps / WINDOWS;
     let windows = panel.spans().flat_map(|(span, weight)| {
-        span.clone().step_by(WINDOW).map(move |start| (start..span.end.min(start + WINDOW), weight))
+        span.clone().step_by(window).map(move |start| (start..span.end.min(start + window), weight))
     });
-    panel.select(&windows.step_by(panel.steps().div_ceil(MOST_STEPS)).collect::<Vec<_>>())
+    panel.select(&windows.step_by(panel.steps().div_ceil(steps)).collect::<Vec<_>>())
 }
 
 impl<'a> Screen<'a> {
+    /// A panel with more than `most_steps` is screened on an even sample.
     pub fn new(
-        panel: &Panel,
+        (panel, most_steps): (&Panel, usize),
         menu: Menu<'a>,
         settings: &'a Settings,
         stop: Stop<'a>,
@@ -58,8 +59,8 @@ impl<'a> Screen<'a> {
         let base =
             (menu.build)(&[]).ok_or_else(|| Error::Term("the base form has no model".into()))?;
         settings.check_for(&base.model)?;
-        let is_sampled = panel.steps() > MOST_STEPS;
-        let panel = if is_sampled { sample(panel)? } else { panel.clone() };
+        let is_sampled = panel.steps() > most_steps;
+        let panel = if is_sampled { sample(panel, most_steps)? } else { panel.clone() };
         let (rng, tried) =
             (random::stream(settings.seed, &[u64::MAX - 1]), BTreeSet::from([Vec::new()]));
         let mut screen = Self {
@@ -87,6 +88,7 @@ impl<'a> Screen<'a> {
             departures,
             engine,
             log_constant,
+            least_stay: candidate.least_stay,
             allowed,
             modes: Default::default(),
             survey: None,
@@ -145,6 +147,9 @@ impl<'a> Screen<'a> {
         let (entry, source) = (&self.entries[place].0, &self.entries[source].0);
         (self.report)(&entry.departures);
         let mut starts = entry.own_starts(states, &mut self.rng);
+        if entry.is_dear_beside(&self.entries[0].0, states) && source.best(states).is_some() {
+            starts.truncate(1);
+        }
         starts.extend(
             source.best(states).and_then(|mode| transfer(&source.engine, mode, &entry.engine)),
         );
@@ -163,10 +168,16 @@ impl<'a> Screen<'a> {
     /// Raises K in every form that may yet matter, lowest first. The base always goes as far as it gains.
     fn rise(&mut self) -> Result<(), Stopped> {
         loop {
-            let best = self.entries[self.ranking()[0]].0.score();
+            let leader = &self.entries[self.ranking()[0]].0;
+            let best = leader.score();
             let next = |(place, (entry, _)): (usize, &(Entry, usize))| {
                 let states = entry.untried()?;
-                let is_hopeless = entry.score() + HOPES * entry.last_gain(states) < best - BEHIND;
+                // A dear form must lead before it looks past the leader's K.
+                let is_rash = entry.is_dear_beside(&self.entries[0].0, states)
+                    && entry.score() < best
+                    && states > leader.favourite();
+                let is_hopeless =
+                    is_rash || entry.score() + HOPES * entry.last_gain(states) < best - BEHIND;
                 (place == 0 || states <= *entry.allowed.start() || !is_hopeless)
                     .then_some((states, place))
             };

@@ -13,7 +13,7 @@ use crate::support::*;
 fn choose(panel: &Panel, models: &[Model], most_states: usize) -> Forms {
     let build = |form: &[usize]| {
         let model = models[form.first().map_or(0, |place| place + 1)].clone();
-        (form.len() < 2).then_some(Candidate { model, log_constant: 0.0 })
+        (form.len() < 2).then_some(Candidate::from(model))
     };
     let menu = Menu { departures: models.len() - 1, build: &build };
     choose_form(panel, menu, &settings(1..=most_states, 0.01), NEVER, &|_| ()).unwrap().forms

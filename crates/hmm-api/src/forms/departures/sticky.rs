@@ -22,6 +22,7 @@ pub const STICKY: Definition = Definition {
     apply: |draft, _| {
         let chain = ChainPrior::new(draft.chain.alpha(), stay(draft) as f64, draft.chain.initial());
         draft.chain = chain.expect("a stay is a valid weight");
+        draft.least_stay = stay(draft) as f64 / 2.0;
     },
 };
 
