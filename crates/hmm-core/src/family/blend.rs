@@ -1,3 +1,4 @@
+use std::hint::select_unpredictable as select;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -85,18 +86,20 @@ impl Blend {
         let cells = Cells { values: &visible, trials: &[] };
         self.inner_regression().add_shifted_log_density(own, cells, shifts, &mut logs);
         let (zero, of_other) = (zero[0], (-zero[0]).ln_1p());
+        // The loops own their constants, since a load behind a branch would keep them off the vectors.
+        let cells = logs.iter_mut().zip(&mut shares).zip(values);
         if let Some([low, high]) = self.strays {
             let of_stray = (zero / (high - low)).ln().max(f64::MIN);
             on_vectors(
                 #[inline(always)]
-                || {
-                    for ((log, share), &value) in logs.iter_mut().zip(&mut shares).zip(values) {
-                        let stray =
-                            if (value >= low) & (value <= high) { of_stray } else { f64::MIN };
+                move || {
+                    for ((log, share), &value) in cells {
+                        let stray = select((value >= low) & (value <= high), of_stray, f64::MIN);
                         let usual = *log + of_other;
                         let lesser = exp(-(usual - stray).abs());
-                        *log = only_if(!value.is_nan(), usual.max(stray) + ln(1.0 + lesser));
-                        *share = (if usual > stray { 1.0 } else { lesser }) / (1.0 + lesser);
+                        let greater = select(usual > stray, usual, stray);
+                        *log = only_if(!value.is_nan(), greater + ln(1.0 + lesser));
+                        *share = select(usual > stray, 1.0, lesser) / (1.0 + lesser);
                     }
                 },
             );
@@ -107,13 +110,12 @@ impl Blend {
             if is_counts { (of_other + self.inner.log_constant(0.0, 1.0)).exp() } else { 0.0 };
         on_vectors(
             #[inline(always)]
-            || {
-                for ((log, share), &value) in logs.iter_mut().zip(&mut shares).zip(values) {
+            move || {
+                for ((log, share), &value) in cells {
                     let inner = scale * exp(*log);
                     let total = (zero + inner).max(f64::MIN_POSITIVE);
-                    let if_other = if value > 0.0 { *log + of_other } else { 0.0 };
-                    *log = if value == 0.0 { ln(total) } else { if_other };
-                    *share = if value == 0.0 { inner / total } else { 1.0 };
+                    *log = only_if(value == 0.0, ln(total)) + only_if(value > 0.0, *log + of_other);
+                    *share = only_if(value == 0.0, inner / total) + only_if(value != 0.0, 1.0);
                 }
             },
         );

@@ -189,6 +189,8 @@ pub fn screen_forms(
     stop: Stop<'_>,
 ) -> Result<Forms, Error> {
     let mut screen = Screen::new((panel, STEPS_TO_SCREEN), menu, settings, stop, &|_| ())?;
+    // With K fixed no answer about it is at stake, and the fit was too quick to wait on dear forms.
+    screen.is_hasty = settings.states.start() == settings.states.end();
     let (is_complete, is_sampled) = (screen.run(modes).is_ok(), screen.is_sampled);
     let ranked: Vec<_> = screen.into_ranked().into_iter().map(Weight::rough).collect();
     Ok(Forms { forms: tabulate(&ranked), is_sampled, is_complete })

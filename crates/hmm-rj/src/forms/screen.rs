@@ -28,6 +28,8 @@ const CONFIRMATIONS: usize = 3;
 pub(super) struct Screen<'a> {
     panel: Panel,
     pub is_sampled: bool,
+    /// Whether forms that are dear beside the base are left out.
+    pub is_hasty: bool,
     menu: Menu<'a>,
     settings: &'a Settings,
     stop: Stop<'a>,
@@ -66,6 +68,7 @@ impl<'a> Screen<'a> {
         let mut screen = Self {
             panel,
             is_sampled,
+            is_hasty: false,
             menu,
             settings,
             stop,
@@ -205,6 +208,9 @@ impl<'a> Screen<'a> {
                 .flatten();
             // A form whose support the data leave has no probability.
             let entry = candidate.and_then(|candidate| self.entry(departures, candidate).ok());
+            let is_skipped =
+                |entry: &Entry| self.is_hasty && entry.is_dear_beside(&self.entries[0].0, 2);
+            let entry = entry.filter(|entry| !is_skipped(entry));
             self.entries.extend(entry.map(|entry| (entry, place)));
         }
         Ok(())
