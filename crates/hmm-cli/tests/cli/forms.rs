@@ -240,3 +240,35 @@ fn what_is_no_form_is_refused() {
         folder.refuses(&format!("fit data.csv {options}"), 2, cause);
     }
 }
+
+/// A column of independent values of sd 1 for each of `channels`, with `level` added to the first.
+fn noise_about(channels: usize, steps: usize, level: impl Fn(usize) -> f64) -> Folder {
+    let (folder, rng) = (Folder::with_examples(), &mut hmm_api::hmm_core::random::stream(1, &[]));
+    let names: Vec<_> = (0..channels).map(|channel| format!("y{channel}")).collect();
+    let mut table = names.join(",");
+    for step in 0..steps {
+        let mut row: Vec<f64> =
+            names.iter().map(|_| hmm_api::hmm_core::random::normal(rng)).collect();
+        row[0] += level(step);
+        table += &format!("\n{}", row.iter().map(f64::to_string).collect::<Vec<_>>().join(","));
+    }
+    folder.write("data.csv", table);
+    folder
+}
+
+#[test]
+fn idle_channels_do_not_hide_a_state() {
+    let folder = noise_about(21, 200, |step| 3.0 * (step / 12 % 2) as f64);
+    let values: String = (0..21).map(|channel| format!(" --value y{channel}")).collect();
+    let summary = folder.json(&format!("fit data.csv --states 1..2 --seed 1{values}"), 0);
+    assert_eq!((&summary["form"], &summary["selected"]), (&json!(["idle"]), &json!(2)));
+}
+
+#[test]
+fn the_sticky_form_is_for_long_stays_alone() {
+    let form = |stay: usize| {
+        let folder = noise_about(1, 1200, |step| 4.0 * (step * step / stay / 1200 % 4) as f64);
+        folder.json("fit data.csv --states 4 --draws 20 --seed 1", 3)["form"].clone()
+    };
+    assert_eq!([form(300), form(25)], [json!(["sticky"]), json!([])]);
+}
