@@ -54,7 +54,7 @@ fn each_departure_is_found_with_the_true_number_of_states() {
         };
         let tails = Model::new(Linked::<Student, 3>::for_data(&panel, 0).unwrap());
         let models = [
-            Model::new(gaussian.clone()),
+            Model::new(gaussian),
             with(tails, ChannelTerms { shared: vec!["df".into()], ..ChannelTerms::default() }),
             with(Model::new(gaussian), noisy),
         ];
