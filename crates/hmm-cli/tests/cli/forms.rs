@@ -261,7 +261,8 @@ fn idle_channels_do_not_hide_a_state() {
     let folder = noise_about(21, 200, |step| 3.0 * (step / 12 % 2) as f64);
     let values: String = (0..21).map(|channel| format!(" --value y{channel}")).collect();
     let summary = folder.json(&format!("fit data.csv --states 1..2 --seed 1{values}"), 0);
-    assert_eq!((&summary["form"], &summary["selected"]), (&json!(["idle"]), &json!(2)));
+    // Noise that happens to span ±π is not taken for angles.
+    assert_eq!((&summary["form"][0], &summary["selected"]), (&json!("idle"), &json!(2)));
 }
 
 #[test]

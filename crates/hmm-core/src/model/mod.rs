@@ -121,7 +121,8 @@ impl Model {
         empty.with_chain_prior(ChainPrior::default())
     }
 
-    fn families(&self) -> Vec<Arc<dyn Family>> {
+    /// The family of each channel.
+    pub fn families(&self) -> Vec<Arc<dyn Family>> {
         self.slots.iter().map(|slot| slot.family.clone()).collect()
     }
 
