@@ -78,7 +78,8 @@ fn row(trial: &mut Trial<'_>, case: &Case, size: usize, sets: usize) -> Result<(
         None => "",
         Some(rate) => {
             let (rate, met) = if size < ENOUGH { (CAUTIOUS, sets - wrong) } else { (rate, right) };
-            trial.judge(Binomial::new(rate, sets as u64)?.cdf(met as u64) > FALSE_ALARM)
+            let is_plausible = Binomial::new(rate, sets as u64)?.cdf(met as u64) > FALSE_ALARM;
+            trial.judge(is_plausible && 2 * count(&auto, |own| own.converged) >= sets)
         }
     };
     println!(
